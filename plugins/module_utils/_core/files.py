@@ -1,0 +1,79 @@
+"""Reading small files, and replacing files so that no reader sees half of one."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from .errors import NodeError
+
+
+def read_text(path: Path) -> str | None:
+    """The stripped content, or None. sysfs and procfs refuse reads in many ways that all mean "no value"."""
+    try:
+        return path.read_text(errors="replace").strip()
+    except OSError:
+        return None
+
+
+def read_json(path: Path) -> Any:
+    """The parsed content, or None if there is no such file."""
+    try:
+        return json.loads(path.read_bytes())
+    except FileNotFoundError:
+        return None
+    except ValueError as error:
+        raise NodeError(f"{path} is damaged: {error}.") from error
+
+
+def write_atomically(path: Path, content: str | bytes, mode: int = 0o600) -> None:
+    """Replace `path`. When root writes in a user's directory, the file is that user's."""
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with os.fdopen(descriptor, "wb") as stream:
+            stream.write(content.encode() if isinstance(content, str) else content)
+            stream.flush()
+            os.fchmod(descriptor, mode)
+            os.fsync(descriptor)
+        inherit_owner(Path(temporary))
+        os.replace(temporary, path)
+    except BaseException:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(temporary)
+        raise
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_atomically(path, json.dumps(value, indent=1, sort_keys=True) + "\n")
+
+
+def make_directories(path: Path, mode: int = 0o700) -> None:
+    """Create `path` and its missing parents, each owned like the directory above it."""
+    if path.is_dir():
+        return
+    make_directories(path.parent, mode)
+    path.mkdir(mode=mode, exist_ok=True)
+    inherit_owner(path)
+
+
+def inherit_owner(path: Path) -> None:
+    """Steps that use `become` share a state directory with steps that don't."""
+    if os.geteuid() == 0:
+        parent = path.parent.stat()
+        if parent.st_uid != 0:
+            os.chown(path, parent.st_uid, parent.st_gid)
+
+
+def tail(path: Path, lines: int = 40, limit: int = 64 * 1024) -> str:
+    """The last lines of a log, reading at most `limit` bytes of it."""
+    try:
+        with path.open("rb") as stream:
+            stream.seek(max(0, stream.seek(0, os.SEEK_END) - limit))
+            text = stream.read(limit).decode(errors="replace")
+    except FileNotFoundError:
+        return ""
+    return "\n".join([line for line in text.splitlines() if line.strip()][-lines:])
