@@ -1,0 +1,63 @@
+"""The top of the report: the verdict, and what to fix."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+
+from ..core import wording
+from ..core.findings import CHECKS
+from .blocks import STATUSES, Record
+from .text import count
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Findings of one check with one outcome, so that a fault on 256 nodes is read once."""
+
+    findings: list[Record]
+
+    @property
+    def first(self) -> Record:
+        return self.findings[0]
+
+    @property
+    def claim(self) -> str:
+        return claim(self.first["id"])
+
+    @property
+    def shared_fix(self) -> str:
+        return self.first["fix"] if len({finding["fix"] for finding in self.findings}) == 1 else ""
+
+    @property
+    def waiver(self) -> str:
+        return wording.waiver(self.first)
+
+
+def claim(check_id: str) -> str:
+    """Empty for a check of another version or another flow."""
+    return CHECKS[check_id].claim if check_id in CHECKS else ""
+
+
+def problems(record: Record) -> list[Problem]:
+    """What stopped the run comes first, and what was waived last."""
+    groups: dict[tuple[bool, bool, int, str], list[Record]] = {}
+    for finding in record["findings"]:
+        if finding["status"] not in ("pass", "skipped"):
+            key = (not finding["stops"], finding["waived"], STATUSES.index(finding["status"]), finding["id"])
+            groups.setdefault(key, []).append(finding)
+    return [Problem(groups[key]) for key in sorted(groups, key=lambda key: key[:3])]
+
+
+def tally(record: Record) -> dict[str, int]:
+    counts = Counter(finding["status"] for finding in record["findings"])
+    return {status: counts[status] for status in STATUSES if counts[status]}
+
+
+def sentence(record: Record) -> str:
+    found = problems(record)
+    stopping = sum(problem.first["stops"] for problem in found)
+    if record["verdict"] == "fail":
+        return f"Failed: {count(stopping, 'thing')} to fix" if stopping else "Failed"
+    passed = "Rehearsal passed" if record["check_mode"] else "Passed"
+    return f"{passed}, with {count(len(found), 'thing')} to look at" if found else passed
