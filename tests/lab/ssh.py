@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tests.lab import host
 
-PACKAGES = ("openssh-client", "netcat-openbsd", "iproute2")
+PACKAGES = ("openssh-client", "socat", "iproute2")
 
 
 def make_key(path):
@@ -36,7 +36,7 @@ class Access:
         known_hosts = self.directory / "known_hosts"
         known_hosts.write_text("".join(f"{address} {key}\n" for address, key in host_keys.items()))
         self.config.write_text(
-            f"ProxyCommand {shlex.join(namespace.enter)} nc -N %h %p\n"
+            f"ProxyCommand {shlex.join(namespace.enter)} socat -b 262144 STDIO TCP:%h:%p,nodelay\n"
             f"IdentityFile {self.directory / 'client_key'}\n"
             f"UserKnownHostsFile {known_hosts}\n"
             "StrictHostKeyChecking yes\n"

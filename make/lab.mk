@@ -1,0 +1,15 @@
+# The container lab. docs/lab.md says what it is and how to add a scenario.
+
+LAB := .venv/bin/python -m tests.lab
+
+.PHONY: lab-up lab-down test-lab
+
+lab-up: ## Start three container nodes, for inventories/lab
+	$(LAB) up
+
+lab-down: ## Remove the container lab
+	$(LAB) down
+	$(LAB) --light down
+
+test-lab: ## Run the Molecule scenarios in the container lab, or those in SCENARIOS
+	$(LAB) test $(SCENARIOS)

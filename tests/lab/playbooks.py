@@ -1,0 +1,73 @@
+"""Running a playbook against a lab, and reading what it recorded."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.lab.host import ROOT
+
+LAB_INVENTORY = ROOT / "inventories" / "lab"
+DEADLINE = 900
+
+
+class Record(dict):
+    """A run.json."""
+
+    @classmethod
+    def latest(cls, results):
+        return cls(json.loads((results / "latest" / "run.json").read_text()))
+
+    def findings(self, **wanted):
+        """findings(id="fabric.mtu", status="fail", node="node2")"""
+        return [finding for finding in self["findings"] if wanted.items() <= finding.items()]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    code: int
+    output: str
+    results: Path
+
+    @property
+    def record(self):
+        return Record.latest(self.results)
+
+    @property
+    def changed(self):
+        """The nodes on which something changed, by Ansible's recap."""
+        recap = re.findall(r"^(\S+) +: ok=\d+ +changed=(\d+)", self.output, re.MULTILINE)
+        assert recap, self.output
+        return {node for node, count in recap if count != "0"}
+
+    def passed(self):
+        assert self.code == 0, self.output
+        return self
+
+    def failed(self):
+        assert self.code != 0, self.output
+        return self
+
+
+def run_playbook(path, inventories, scratch, *arguments, **variables):
+    """Run to the end, with the checkout's own configuration. `scratch` is an empty directory for the results."""
+    results = scratch / "results"
+    extra = scratch / "variables.json"
+    extra.write_text(json.dumps({"railyard_results_dir": str(results), **variables}))
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
+    done = subprocess.run(
+        [Path(sys.executable).with_name("ansible-playbook"), path, f"--extra-vars=@{extra}", *arguments]
+        + [f"--inventory={inventory}" for inventory in inventories],
+        cwd=ROOT,
+        env={**environment, "ANSIBLE_NOCOLOR": "1"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=DEADLINE,
+        check=False,
+    )
+    return Outcome(done.returncode, done.stdout, results)
