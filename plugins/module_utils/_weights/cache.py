@@ -1,0 +1,68 @@
+"""Finding things in a Hugging Face cache, without the library and without the network."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+from .._core.files import read_text
+
+COMMIT = re.compile(r"[0-9a-f]{40}")
+SHORT_COMMIT = re.compile(r"[0-9a-f]{7,40}")
+SHA256 = re.compile(r"[0-9a-f]{64}")
+DEFAULT_REVISION = "main"
+
+
+def is_path(model: str) -> bool:
+    """Whether `model` names a place on the head, as opposed to a repository on the Hub."""
+    return model.startswith(("/", "~"))
+
+
+def hub_directory(setting: str | None) -> Path:
+    """The cache that huggingface_hub would use, unless `setting` names another."""
+    environment = os.environ.get
+    home = environment("HF_HOME") or os.path.join(environment("XDG_CACHE_HOME") or "~/.cache", "huggingface")
+    chosen = setting or environment("HF_HUB_CACHE") or environment("HUGGINGFACE_HUB_CACHE") or f"{home}/hub"
+    return Path(os.path.abspath(os.path.expanduser(chosen)))
+
+
+def repository_directory(hub: Path, model: str) -> Path:
+    return hub / "--".join(["models", *model.split("/")])
+
+
+def is_repository(path: Path) -> bool:
+    return os.path.isdir(path / "snapshots") and not os.path.lexists(path / "config.json")
+
+
+def snapshot_of(repository: Path, revision: str | None) -> Path | None:
+    """The cached snapshot of a branch, tag or commit."""
+    revision = revision or DEFAULT_REVISION
+    commit = read_text(repository / "refs" / revision) or revision
+    if not SHORT_COMMIT.fullmatch(commit):
+        return None
+    matches = list((repository / "snapshots").glob(f"{commit}*"))
+    return matches[0] if len(matches) == 1 else None
+
+
+def commit_of(root: Path) -> str | None:
+    """The commit of a snapshot, or of a directory that `hf download --local-dir` filled."""
+    if root.parent.name == "snapshots" and COMMIT.fullmatch(root.name):
+        return root.name
+    noted = (read_text(root / ".cache/huggingface/download/config.json.metadata") or "").partition("\n")[0]
+    return noted if COMMIT.fullmatch(noted) else None
+
+
+def is_revision(root: Path, revision: str) -> bool:
+    commit = commit_of(root)
+    if commit and SHORT_COMMIT.fullmatch(revision) and commit.startswith(revision):
+        return True
+    return commit is not None and snapshot_of(root.parent.parent, revision) == root
+
+
+def promised_sha256(path: Path) -> str | None:
+    """The cache names a large file's blob after its SHA-256. A further link, to the shared store, is not so named."""
+    if not os.path.islink(path):
+        return None
+    blob = Path(os.readlink(path))
+    return blob.name if blob.parent.name == "blobs" and SHA256.fullmatch(blob.name) else None

@@ -1,0 +1,285 @@
+"""Is this model whole? Answered from headers and sizes, in time that does not grow with the weights."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+import zipfile
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from . import cache, config, gguf, safetensors, selection
+from .reading import Damage, opened, read_json_object, sample, sha256_of
+
+MAX_FILES = 20_000
+MAX_CONFIG_BYTES = 1 << 26
+MAX_INDEX_BYTES = 1 << 28
+MAX_PROBLEMS = 1000
+CONFIGS = ("config.json", "params.json")  # the second is Mistral's
+WHOLE = "."  # stands for the checkpoint itself in a problem
+
+
+@dataclass(frozen=True)
+class File:
+    name: str  # relative to the checkpoint's root
+    size: int
+    real: str  # with every link resolved
+
+
+@dataclass(frozen=True)
+class Problem:
+    file: str
+    reason: str
+
+
+@dataclass
+class Checkpoint:
+    root: str
+    entry: str = ""  # the file that an engine is given, where that is not the directory
+    commit: str | None = None
+    shards: int = 0
+    identity: str | None = None  # equal for equal content, wherever it is
+    version: str | None = None  # also changes when a file is rewritten in a place that the identity does not sample
+    config: dict[str, Any] = field(default_factory=dict)
+    files: list[File] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def complete(self) -> bool:
+        return not self.problems
+
+    @property
+    def size(self) -> int:
+        return sum(file.size for file in self.files)
+
+    def as_dict(self) -> dict[str, Any]:
+        return {**asdict(self), "complete": self.complete, "size": self.size}
+
+
+@dataclass(frozen=True)
+class Expected:
+    shards: int | None = None
+    revision: str | None = None
+    sha256: Mapping[str, str] = field(default_factory=dict)
+    cache_sha256: bool = False  # check each file against the digest that names its blob
+
+
+def inspect(path: str | Path, expected: Expected | None = None) -> Checkpoint:
+    """Examine a directory, a snapshot, a cached repository or a GGUF file. Damage is reported, never raised."""
+    expected = expected or Expected()
+    survey = _Survey(Path(os.path.abspath(os.path.expanduser(path))))
+    with survey.blaming(WHOLE):
+        survey.examine(survey.locate(expected.revision))
+        survey.compare(expected)
+    return survey.result()
+
+
+class _Survey:
+    def __init__(self, path: Path) -> None:
+        self.root = path
+        self.found = Checkpoint(str(path))
+        self.problems: dict[str, str] = {}
+        self.promised: dict[str, set[str]] = {}  # shard: the tensors that an index puts in it
+        self.splits: dict[str, gguf.Header] = {}
+        self.content = hashlib.sha256()
+        self.times = hashlib.sha256()
+
+    @contextlib.contextmanager
+    def blaming(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except Damage as damage:
+            self.problems.setdefault(name, str(damage))
+        except OSError as error:
+            self.problems.setdefault(name, f"cannot be read: {error.strerror}")
+
+    def locate(self, revision: str | None) -> list[str]:
+        """Settle on the root, and list the files in it that an engine needs."""
+        if self.root.suffix == ".gguf" and not os.path.isdir(self.root):
+            names = selection.shard_set(self.root.name)
+            self.root, self.found.entry = Path(os.path.realpath(self.root.parent)), names[0]
+            return names
+        if cache.is_repository(self.root):
+            snapshot = cache.snapshot_of(self.root, revision)
+            if snapshot is None:
+                raise Damage(f"has no snapshot of revision {revision or cache.DEFAULT_REVISION}")
+            self.root = snapshot
+        if not os.path.isdir(self.root):
+            with opened(self.root):
+                raise Damage("is neither a directory nor a GGUF file")
+        self.root = Path(os.path.realpath(self.root))
+        return selection.needed(_walk(self.root))
+
+    def examine(self, listed: list[str]) -> None:
+        for name in listed:
+            if name.endswith((".safetensors.index.json", ".bin.index.json")):
+                with self.blaming(name):
+                    self._read_index(name)
+        # An index is the authority on its shards. Without one, their names say how many there are.
+        unindexed = {selection.set_name(name): name for name in listed if selection.is_weights(name)}
+        for name in self.promised:
+            unindexed.pop(selection.set_name(name), None)
+        names = {*listed, *self.promised}
+        for member in unindexed.values():
+            names.update(self._shard_set(member))
+            if len(names) > MAX_FILES:
+                break
+        if len(names) > MAX_FILES:
+            raise Damage(f"would have more than {MAX_FILES} files")
+        for name in sorted(names):
+            with self.blaming(name):
+                self._read_file(name)
+        weights = [name for name in sorted(names) if selection.is_weights(name) or name in self.promised]
+        self.found.shards = len(weights)
+        self._read_config(weights, listed)
+        if not weights and not self.problems.keys() - set(CONFIGS):
+            raise Damage("holds no weights in safetensors, PyTorch or GGUF format")
+
+    def compare(self, expected: Expected) -> None:
+        digests = {name: digest.lower() for name, digest in expected.sha256.items()}
+        if expected.cache_sha256:
+            promised = {file.name: cache.promised_sha256(self.root / file.name) for file in self.found.files}
+            digests = {**{name: digest for name, digest in promised.items() if digest}, **digests}
+        for name, digest in digests.items():
+            with self.blaming(name):
+                if not _stays_inside(name):
+                    raise Damage("is outside the checkpoint")
+                if name not in self.problems and (actual := sha256_of(self.root / name)) != digest:
+                    raise Damage(f"has SHA-256 {actual}, expected {digest}")
+        unmet = []
+        if expected.cache_sha256 and not digests:
+            unmet.append("has no file whose SHA-256 a Hugging Face cache records")
+        if expected.shards is not None and expected.shards != self.found.shards:
+            unmet.append(f"has {self.found.shards} shards, expected {expected.shards}")
+        if expected.revision and not cache.is_revision(self.root, expected.revision):
+            unmet.append(f"is at revision {cache.commit_of(self.root) or 'unknown'}, expected {expected.revision}")
+        if unmet:
+            raise Damage("; ".join(unmet))
+
+    def result(self) -> Checkpoint:
+        found = self.found
+        found.root, found.commit = str(self.root), cache.commit_of(self.root)
+        problems = sorted(self.problems.items())[:MAX_PROBLEMS]
+        found.problems = [Problem(_printable(name), _printable(reason)) for name, reason in problems]
+        if found.complete:
+            found.identity = self.content.hexdigest()[:32]
+            found.version = hashlib.sha256(self.content.digest() + self.times.digest()).hexdigest()[:12]
+        return found
+
+    def _read_index(self, name: str) -> None:
+        weight_map = read_json_object(self.root / name, MAX_INDEX_BYTES).get("weight_map")
+        if not isinstance(weight_map, dict) or not weight_map:
+            raise Damage("has no weight_map")
+        shards: dict[str, set[str]] = {}
+        for tensor, shard in weight_map.items():
+            if not isinstance(shard, str) or (shard not in shards and not _stays_inside(shard)):
+                raise Damage(f"puts a tensor in {repr(shard)[:200]}, which is not a file inside the checkpoint")
+            shards.setdefault(shard, set()).add(tensor)
+        for shard, tensors in shards.items():
+            self.promised[os.path.normpath(os.path.join(os.path.dirname(name), shard))] = tensors
+
+    def _shard_set(self, member: str) -> list[str]:
+        match = selection.SHARD.fullmatch(member)
+        if match and match["suffix"] != ".gguf":
+            index = f"{match['stem']}{match['suffix']}.index.json"
+            if not self.promised:
+                self.problems.setdefault(index, "is missing, and the weights are sharded")
+            else:
+                return [member]  # left over from an earlier save; the index leads elsewhere
+        return selection.shard_set(member)
+
+    def _read_file(self, name: str) -> None:
+        if _printable(name) != name:
+            raise Damage("has a name that is not UTF-8")
+        path = self.root / name
+        with opened(path) as (stream, size):
+            self.found.files.append(File(name, size, _printable(os.path.realpath(path))))
+            header = self._check_format(name, stream, size)
+            self.content.update(f"{name}\0{size}\0".encode() + header + sample(stream, size))
+            self.times.update(f"{os.fstat(stream.fileno()).st_mtime_ns}\0".encode())
+
+    def _check_format(self, name: str, stream: BinaryIO, size: int) -> bytes:
+        """Returns what the file's header adds to the identity."""
+        if size < 1024 and os.pread(stream.fileno(), 64, 0).startswith(b"version https://git-lfs"):
+            raise Damage("is a Git LFS pointer, not the file itself")
+        if name.endswith(".safetensors"):
+            header = safetensors.read_header(stream, size)
+            if absent := self.promised.get(name, set()) - header.tensors:
+                raise Damage(f"lacks {len(absent)} of the tensors that the index puts in it: {min(absent)[:200]!r}")
+            return header.digest
+        if name.endswith(".gguf"):
+            self.splits[name] = gguf.read_header(stream, size)
+        elif name.endswith(".json"):
+            _check_json_ending(stream, size)
+        elif selection.is_weights(name) or name in self.promised:
+            _check_torch_archive(stream)
+        return b""
+
+    def _read_config(self, weights: list[str], listed: list[str]) -> None:
+        if weights and all(name.endswith(".gguf") for name in weights):
+            self._read_splits()
+            return
+        name = next((name for name in CONFIGS if name in listed), CONFIGS[0])
+        with self.blaming(name):
+            self.found.config = config.from_config(read_json_object(self.root / name, MAX_CONFIG_BYTES))
+
+    def _read_splits(self) -> None:
+        sets: dict[str, list[str]] = {}
+        for name in self.splits:
+            sets.setdefault(selection.set_name(name), []).append(name)
+        for members in sets.values():
+            names, first = selection.shard_set(members[0]), self.splits[members[0]].metadata
+            with self.blaming(members[0]):
+                if (first.get("split.count") or 1) != len(names):
+                    raise Damage(f"is one of {first.get('split.count') or 1} parts, but its name says {len(names)}")
+                held = sum(self.splits[name].tensor_count for name in members)
+                if members == names and held != first.get("split.tensors.count", held):
+                    raise Damage(f"promises {first['split.tensors.count']} tensors, and the parts hold {held}")
+            if not self.found.config.get("attention_heads"):
+                self.found.config = config.from_gguf(first)
+
+
+def _walk(root: Path) -> list[str]:
+    names: list[str] = []
+    pending: list[tuple[str, tuple[str, ...]]] = [("", (str(root),))]
+    entries = 0
+    while pending:
+        prefix, ancestors = pending.pop()
+        with os.scandir(root / prefix) as listing:
+            for entry in listing:
+                entries += 1
+                if entries > MAX_FILES:
+                    raise Damage(f"holds more than {MAX_FILES} files")
+                if not os.path.isdir(entry.path):
+                    names.append(prefix + entry.name)
+                elif not selection.UNUSED_DIRECTORY.fullmatch(entry.name) and entry.name != "lost+found":
+                    real = os.path.realpath(entry.path)
+                    if not any(Path(ancestor).is_relative_to(real) for ancestor in ancestors):
+                        pending.append((f"{prefix}{entry.name}/", (*ancestors, real)))
+    return names
+
+
+def _stays_inside(name: str) -> bool:
+    plain = "\0" not in name and _printable(name) == name
+    return plain and bool(name) and not name.startswith("/") and ".." not in name.split("/")
+
+
+def _printable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _check_json_ending(stream: BinaryIO, size: int) -> None:
+    """Parsing a tokenizer would take longer than all else together."""
+    ending = os.pread(stream.fileno(), 256, max(0, size - 256)).rstrip()
+    if not ending.endswith((b"}", b"]")):
+        raise Damage("is truncated: it does not end as JSON does")
+
+
+def _check_torch_archive(stream: BinaryIO) -> None:
+    if stream.read(2) != b"PK":
+        raise Damage("is not a PyTorch zip archive, so it cannot be checked")
+    if not zipfile.is_zipfile(stream):
+        raise Damage("is truncated: its zip directory is missing")

@@ -1,0 +1,217 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: checkpoint_info
+short_description: Tell whether a model checkpoint is whole
+version_added: 0.1.0
+author: The Railyard maintainers
+description:
+  - Checks a model's config, its index against its shards, and each safetensors header against the exact size of
+    its file, following links. GGUF files, split ones too, get a header check; PyTorch archives must have their end.
+  - Reads only headers and a few samples unless a SHA-256 is asked for, so the size of the weights does not matter.
+  - Damage does not fail the task. It gives RV(complete=false), and RV(problems) names each file and the reason.
+  - Files that no engine reads are left out, such as documents, hidden files, ONNX exports and the same weights in a
+    second format.
+options:
+  path:
+    description:
+      - A model directory, a Hugging Face snapshot, a C(models--ORG--NAME) directory in a Hugging Face cache, or a GGUF
+        file. Any part of a split GGUF file stands for all of them.
+    type: path
+    required: true
+  shards:
+    description: The number of weight files to expect.
+    type: int
+  revision:
+    description:
+      - The commit to expect (seven digits or more), or a branch or tag that the cache knows.
+      - In a C(models--ORG--NAME) directory it selects the snapshot, and defaults to C(main).
+    type: str
+  sha256:
+    description: The SHA-256 to expect of each named file. These files are read in full.
+    type: dict
+    default: {}
+  cache_sha256:
+    description: Read in full each file whose SHA-256 the Hugging Face cache records, and compare.
+    type: bool
+    default: false
+  timeout:
+    description:
+      - Seconds after which the task fails, as it would otherwise hang on a dead network mount.
+      - The default is 120, or six hours when files are read in full.
+    type: int
+attributes:
+  check_mode:
+    description: Can run in check mode.
+    support: full
+    details: This module changes nothing.
+  diff_mode:
+    description: Returns what changed in diff mode.
+    support: N/A
+    details: This module changes nothing.
+notes:
+  - Weights carry no checksum. Only O(sha256) or O(cache_sha256) finds altered bytes in a file of the right size.
+  - The limits are 20,000 files, a safetensors header of 100,000,000 bytes, a GGUF header or an index of 256 MiB, and a
+    config of 64 MiB. Anything larger is reported as a problem without being read.
+"""
+
+EXAMPLES = r"""
+- name: Examine the model
+  railyard.cluster.checkpoint_info:
+    path: ~/.cache/huggingface/hub/models--Qwen--Qwen3-32B
+    shards: 17
+  register: checkpoint
+
+- name: Stop unless it is whole, and the same as on the first host
+  ansible.builtin.assert:
+    that:
+      - checkpoint.complete
+      - checkpoint.identity == hostvars[ansible_play_hosts[0]].checkpoint.identity
+    fail_msg: "{{ checkpoint.problems }}"
+
+- name: Read every byte of a cached model
+  railyard.cluster.checkpoint_info:
+    path: ~/.cache/huggingface/hub/models--Qwen--Qwen3-32B
+    cache_sha256: true
+"""
+
+RETURN = r"""
+complete:
+  description: Whether no problem was found.
+  returned: success
+  type: bool
+problems:
+  description: What is wrong, with one entry a file and at most 1,000 entries.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    file:
+      description: The file, relative to RV(root). C(.) is the checkpoint as a whole.
+      type: str
+      sample: model-00002-of-00017.safetensors
+    reason:
+      description: What is wrong with it.
+      type: str
+      sample: "is truncated: it has 1048576 bytes, and its header describes 3900792040"
+identity:
+  description:
+    - A digest of the files' names, sizes and headers, and of samples of their content. It is the same wherever the same
+      checkpoint is, in a cache or in a plain directory. It is not a checksum. Null unless RV(complete).
+  returned: success
+  type: str
+  sample: 6f1c0b6e0d5a4c1f9b7e2a3d8c4f5e60
+version:
+  description:
+    - A digest of RV(identity) and the files' modification times, which tells whether this one copy was rewritten.
+      Null unless RV(complete).
+  returned: success
+  type: str
+  sample: 9d2f41c07be3
+root:
+  description: The directory that was examined, with links resolved.
+  returned: success
+  type: str
+entry:
+  description: The file in RV(root) to give to an engine when O(path) is a GGUF file, and otherwise empty.
+  returned: success
+  type: str
+commit:
+  description: The Hugging Face commit, or null where the directory does not record one.
+  returned: success
+  type: str
+size:
+  description: Bytes in all of RV(files).
+  returned: success
+  type: int
+shards:
+  description: The number of weight files that the checkpoint should have.
+  returned: success
+  type: int
+files:
+  description: The files that an engine needs and that were found.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    name:
+      description: The path relative to RV(root).
+      type: str
+    size:
+      description: Its size in bytes.
+      type: int
+    real:
+      description: The absolute path with every link resolved.
+      type: str
+config:
+  description:
+    - Facts about the language model, also from a nested C(text_config). One that the model does not state is null.
+      Empty when the config cannot be read.
+  returned: success
+  type: dict
+  contains:
+    model_type:
+      description: The model's family.
+      type: str
+      sample: qwen3
+    attention_heads:
+      description: The number of attention heads.
+      type: int
+    key_value_heads:
+      description: The number of key-value heads, which is that of attention heads unless the model says otherwise.
+      type: int
+    layers:
+      description: The number of layers.
+      type: int
+    hidden_size:
+      description: The width of the hidden state.
+      type: int
+    context_length:
+      description: The longest sequence, in tokens.
+      type: int
+    quantization:
+      description: The quantisation method.
+      type: str
+      sample: fp8
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._core.commands import in_child
+from ..module_utils._core.errors import NodeError
+from ..module_utils._weights.cache import SHA256
+from ..module_utils._weights.checkpoint import Expected, inspect
+
+ARGUMENT_SPEC: dict[str, Any] = {
+    "path": {"type": "path", "required": True},
+    "shards": {"type": "int"},
+    "revision": {"type": "str"},
+    "sha256": {"type": "dict", "default": {}},
+    "cache_sha256": {"type": "bool", "default": False},
+    "timeout": {"type": "int"},
+}
+
+
+def main() -> None:
+    module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
+    path, sha256 = module.params["path"], module.params["sha256"] or {}
+    if not path:
+        module.fail_json(msg="path is empty.")
+    for name, digest in sha256.items():
+        if not SHA256.fullmatch(str(digest).lower()):
+            module.fail_json(msg=f"The sha256 of {name} must be 64 hexadecimal digits.")
+    expected = Expected(module.params["shards"], module.params["revision"], sha256, module.params["cache_sha256"])
+    timeout = module.params["timeout"] or (6 * 3600 if sha256 or expected.cache_sha256 else 120)
+    try:
+        module.exit_json(changed=False, **in_child(lambda: inspect(path, expected).as_dict(), timeout))
+    except (TimeoutError, NodeError) as error:
+        module.fail_json(msg=f"Could not examine {path}: {error}.")
+
+
+if __name__ == "__main__":
+    main()
