@@ -1,0 +1,112 @@
+"""A stand-in for an engine: a tiny OpenAI-style server with faults on request. Standard library only.
+
+Run it as a file. It answers "What is A + B?" with the sum, and anything else with `max_tokens` words.
+"""
+
+import argparse
+import itertools
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+SUM = re.compile(r"What is (\d+) \+ (\d+)\?")
+COUNTER = itertools.count(1)
+
+
+def parse():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--host", default="127.0.0.1")
+    parser.add_argument("--port", type=int, required=True)
+    parser.add_argument("--model", default="stand-in")
+    parser.add_argument("--say", action="append", default=[], help="a line to log at start-up")
+    parser.add_argument("--key-variable", help="demand the key that this environment variable holds")
+    parser.add_argument("--requests-file", help="append each request's body here")
+    parser.add_argument("--token-seconds", type=float, default=0.002)
+    parser.add_argument("--start-seconds", type=float, default=0)
+    parser.add_argument("--exit-at-start", type=int, metavar="CODE")
+    parser.add_argument("--ignore-term", action="store_true", help="also starts a detached child that ignores it")
+    parser.add_argument("--refuse-ignore-eos", action="store_true", help="as `transformers serve` does")
+    for fault in ("fail", "hang", "exit"):
+        parser.add_argument(f"--{fault}-after", type=int, default=sys.maxsize, metavar="COMPLETIONS")
+    return parser.parse_args()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_GET(self):
+        self.reply(200, {"data": [{"id": self.server.options.model}]})
+
+    def do_POST(self):
+        options = self.server.options
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if options.key_variable and self.headers["Authorization"] != f"Bearer {os.environ[options.key_variable]}":
+            return self.reply(401, {"error": "wrong key"})
+        if options.refuse_ignore_eos and "ignore_eos" in body:
+            return self.reply(422, {"detail": "Unexpected fields in the request: {'ignore_eos'}"})
+        if options.requests_file:
+            with open(options.requests_file, "a") as stream:
+                stream.write(json.dumps(body) + "\n")
+        number = next(COUNTER)
+        if number > options.exit_after:
+            print("CUDA error: an illegal memory access was encountered", flush=True)
+            os._exit(1)
+        if number > options.hang_after:
+            time.sleep(3600)
+        if number > options.fail_after:
+            return self.reply(500, {"error": "the engine is out of memory"})
+        return self.complete(body)
+
+    def complete(self, body):
+        chat = "messages" in body
+        prompt = str(body["messages"][-1]["content"] if chat else body["prompt"])
+        asked = SUM.search(prompt)
+        words = [str(int(asked[1]) + int(asked[2]))] if asked else [" word"] * body.get("max_tokens", 4)
+        usage = {"prompt_tokens": len(prompt.split()), "completion_tokens": len(words)}
+
+        def choice(text, key):
+            return {"choices": [{"index": 0, **({key: {"content": text}} if chat else {"text": text})}]}
+
+        if not body.get("stream"):
+            return self.reply(200, {**choice("".join(words), "message"), "usage": usage})
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        for count, word in enumerate(words, 1):
+            time.sleep(self.server.options.token_seconds)
+            event = {**choice(word, "delta"), "usage": {**usage, "completion_tokens": count}}
+            self.wfile.write(f"data: {json.dumps(event)}\n\n".encode())
+        return self.wfile.write(b"data: [DONE]\n\n")
+
+    def reply(self, status, body):
+        content = json.dumps(body).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        self.wfile.write(content)
+
+
+def main():
+    options = parse()
+    print(*options.say, sep="\n", flush=True)
+    if options.ignore_term:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        subprocess.Popen(["sleep", "3600"], start_new_session=True)
+    time.sleep(options.start_seconds)
+    if options.exit_at_start is not None:
+        sys.exit(options.exit_at_start)
+    ThreadingHTTPServer.request_queue_size = 128
+    server = ThreadingHTTPServer((options.host, options.port), Handler)
+    server.options = options
+    server.serve_forever()
+
+
+if __name__ == "__main__":
+    main()
