@@ -1,0 +1,39 @@
+"""The frame around every module's work: the shared options, the lease, and errors as sentences."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from .deployment import Deployment
+from .errors import NodeError
+
+# Documented in the `deployment` doc fragment.
+DEPLOYMENT_OPTIONS: dict[str, dict[str, Any]] = {
+    "deployment": {"type": "str", "default": "default"},
+    "state_dir": {"type": "path", "default": "~/.local/state/railyard"},
+    "lease_holder": {"type": "str"},
+}
+
+
+def open_deployment(module: AnsibleModule) -> Deployment:
+    """The deployment that the options name. The caller's lease is renewed, or the call is refused."""
+    deployment = Deployment(module.params["state_dir"], module.params["deployment"])
+    if module.params["lease_holder"] and not module.check_mode:
+        deployment.hold(module.params["lease_holder"])
+    return deployment
+
+
+def run_module(work: Callable[[AnsibleModule], dict[str, Any]], argument_spec: dict[str, Any], **rules: Any) -> None:
+    module = AnsibleModule(argument_spec=argument_spec, supports_check_mode=True, **rules)
+    try:
+        result = work(module)
+    except NodeError as error:
+        module.fail_json(msg=str(error), **error.details)
+    except OSError as error:
+        place = f": {error.filename}" if error.filename else ""
+        module.fail_json(msg=f"{error.strerror or error}{place}.")
+    else:
+        module.exit_json(**{"changed": False, **result})

@@ -1,0 +1,106 @@
+"""Processes, known by boot id, pid and start time so that a reused pid is never mistaken for one of ours."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+PROC = Path("/proc")
+
+
+class Process(NamedTuple):
+    pid: int
+    started: int  # clock ticks after boot
+
+
+class Stat(NamedTuple):
+    process: Process
+    parent: int
+    state: str
+
+
+@functools.cache
+def boot_id() -> str:
+    """Differs after a reboot. A restarted container keeps the kernel's id, so its first process's start counts too."""
+    kernel = (PROC / "sys/kernel/random/boot_id").read_text().strip()
+    first = stat(1)
+    return f"{kernel}/{first.process.started}" if first else kernel
+
+
+def same_boot(recorded: str) -> bool:
+    # With hidepid, only root sees the first process: compare as much as both ids hold.
+    return all(ours == theirs for ours, theirs in zip(boot_id().split("/"), recorded.split("/")))
+
+
+def stat(pid: int) -> Stat | None:
+    """None for a process that is gone, or is a zombie with no thread left."""
+    try:
+        fields = (PROC / str(pid) / "stat").read_bytes().rpartition(b")")[2].split()
+    except OSError:
+        return None
+    if len(fields) < 20 or (fields[0] in b"ZX" and int(fields[17]) <= 1):
+        return None
+    return Stat(Process(pid, int(fields[19])), int(fields[1]), fields[0].decode())
+
+
+def identify(pid: int) -> Process | None:
+    found = stat(pid)
+    return found.process if found else None
+
+
+def is_alive(process: Process) -> bool:
+    return identify(process.pid) == process
+
+
+def table() -> list[Stat]:
+    return [found for name in os.listdir(PROC) if name.isdigit() and (found := stat(int(name)))]
+
+
+def families(roots: Iterable[Process]) -> set[Process]:
+    """Those of `roots` that live, and all that descend from them."""
+    children: dict[int, list[Process]] = {}
+    living = set()
+    for entry in table():
+        children.setdefault(entry.parent, []).append(entry.process)
+        living.add(entry.process)
+    found = living.intersection(roots)
+    queue = list(found)
+    while queue:
+        fresh = [child for child in children.get(queue.pop().pid, []) if child not in found]
+        found.update(fresh)
+        queue.extend(fresh)
+    return found
+
+
+def marked(variable: str, value: str) -> set[Process]:
+    """Processes that were started with this environment entry."""
+    entry = f"{variable}={value}".encode()
+    found = set()
+    for candidate in table():
+        with contextlib.suppress(OSError):
+            if entry in (PROC / str(candidate.process.pid) / "environ").read_bytes().split(b"\0"):
+                found.add(candidate.process)
+    return found
+
+
+def send(processes: Iterable[Process], signal_number: int) -> None:
+    for process in processes:
+        if is_alive(process):
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.kill(process.pid, signal_number)
+
+
+def stopped(processes: Iterable[Process]) -> list[int]:
+    """The pids among them that a signal has stopped."""
+    return sorted(p.pid for p in processes if (found := stat(p.pid)) and found.process == p and found.state == "T")
+
+
+def name_of(pid: int) -> str:
+    try:
+        return (PROC / str(pid) / "comm").read_text(errors="replace").strip()
+    except OSError:
+        return "?"

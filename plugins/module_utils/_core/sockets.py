@@ -1,0 +1,68 @@
+"""Listening TCP sockets, read from procfs. Probing a port by connecting would disturb its owner."""
+
+from __future__ import annotations
+
+import contextlib
+import ipaddress
+import os
+import struct
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from .files import read_text
+from .processes import PROC, name_of
+
+LISTEN = "0A"
+
+
+class Listener(NamedTuple):
+    address: str
+    port: int
+    inode: int
+
+
+def listeners() -> list[Listener]:
+    found = []
+    for family in ("tcp", "tcp6"):
+        for line in (read_text(PROC / "net" / family) or "").splitlines()[1:]:
+            fields = line.split()
+            if fields[3] == LISTEN:
+                address, port = fields[1].split(":")
+                found.append(Listener(_address(address), int(port, 16), int(fields[9])))
+    return found
+
+
+def owners(inodes: Iterable[int], pids: Iterable[int] | None = None) -> dict[int, int]:
+    """Socket inode to pid, for the processes that this user may look into."""
+    wanted = {f"socket:[{inode}]": inode for inode in inodes}
+    found: dict[int, int] = {}
+    for pid in [int(name) for name in os.listdir(PROC) if name.isdigit()] if pids is None else pids:
+        if len(found) == len(wanted):
+            break
+        with contextlib.suppress(OSError), os.scandir(PROC / str(pid) / "fd") as descriptors:
+            for descriptor in descriptors:
+                with contextlib.suppress(OSError):
+                    if (inode := wanted.get(os.readlink(descriptor.path))) is not None:
+                        found.setdefault(inode, pid)
+    return found
+
+
+def describe(ports: Iterable[int] | None = None) -> list[dict[str, Any]]:
+    wanted = None if ports is None else set(ports)
+    chosen = [listener for listener in listeners() if wanted is None or listener.port in wanted]
+    pids = owners(listener.inode for listener in chosen)
+    return [
+        {
+            "address": listener.address,
+            "port": listener.port,
+            "pid": pids.get(listener.inode),
+            "program": name_of(pids[listener.inode]) if listener.inode in pids else None,
+        }
+        for listener in sorted(chosen, key=lambda listener: (listener.port, listener.address))
+    ]
+
+
+def _address(hexadecimal: str) -> str:
+    """procfs prints each 32-bit word in the host's byte order."""
+    words = [int(hexadecimal[start : start + 8], 16) for start in range(0, len(hexadecimal), 8)]
+    return str(ipaddress.ip_address(struct.pack(f"={len(words)}I", *words)))

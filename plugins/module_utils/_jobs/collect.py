@@ -1,0 +1,59 @@
+"""What a module tells the controller about a job."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from .._core.deployment import Deployment
+from .._core.errors import NodeError
+from .._core.files import read_json, tail
+from . import control
+
+MAX_RESULT_BYTES = 64 * 1024 * 1024
+MAX_MATCHES = 200
+MAX_LINE = 2000
+COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+def collect(
+    deployment: Deployment, found: dict[str, Any], *, log_lines: int = 40, patterns: Sequence[str] = ()
+) -> dict[str, Any]:
+    """A module's result for the job with status `found`: its progress while pending, else its log and result."""
+    job = control.directory(deployment, found["name"])
+    if found.get("pending"):
+        last = COLOUR.sub("", tail(job.log, 1))[:160]
+        waiting = f"waiting for {found['waiting_for']}"[:160] if found.get("waiting_for") else ""
+        return {"job": found, "pending": True, "progress": "; ".join(filter(None, (waiting, last)))}
+    if job.result_file.exists() and job.result_file.stat().st_size > MAX_RESULT_BYTES:
+        raise NodeError(f"{job.result_file} is larger than {MAX_RESULT_BYTES >> 20} MiB.")
+    return {
+        "job": found,
+        "pending": False,
+        "log": COLOUR.sub("", tail(job.log, log_lines, limit=max(log_lines * 400, 64 * 1024))),
+        "matches": matching_lines(job.log, patterns),
+        "result": read_json(job.result_file),
+    }
+
+
+def matching_lines(log: Path, patterns: Sequence[str]) -> list[str]:
+    """The first distinct lines of the whole log that match any pattern, verbatim."""
+    try:
+        compiled = [re.compile(pattern) for pattern in patterns]
+    except re.error as error:
+        raise NodeError(f"{error.pattern!r} is not a regular expression: {error}.") from error
+    found: dict[str, None] = {}
+    counts = dict.fromkeys(compiled, 0)
+    for part in (log.with_suffix(".start"), log.with_suffix(".previous"), log):
+        if compiled and part.exists():
+            with part.open(errors="replace") as stream:
+                for line in stream:
+                    text = COLOUR.sub("", line[:MAX_LINE]).rstrip()
+                    # A limit for each pattern, so that a chatty one can't hide a rare one.
+                    hits = [pattern for pattern in compiled if counts[pattern] < MAX_MATCHES and pattern.search(text)]
+                    if hits and text not in found:
+                        found[text] = None
+                        counts.update({pattern: counts[pattern] + 1 for pattern in hits})
+    return list(found)

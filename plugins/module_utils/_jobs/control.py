@@ -1,0 +1,178 @@
+"""Starting, watching, stopping and removing a deployment's jobs."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from .._core import processes
+from .._core.deployment import Deployment, checked_name
+from .._core.errors import NodeError
+from .._core.files import make_directories, read_json, tail, write_atomically, write_json
+from . import runtime
+from .directory import JOB_FORMAT, JobDirectory
+from .spec import JobSpec, Secrets
+
+if TYPE_CHECKING:
+    # Ansible ships what a module imports, and the runtime is packed from what was shipped.
+    from . import supervisor  # noqa: F401
+
+POLL_SECONDS = 0.05
+START_SECONDS = 60
+CLEAN_UP_SECONDS = 40
+LIVE = ("running", "ready")
+
+
+def directory(deployment: Deployment, name: str) -> JobDirectory:
+    return JobDirectory(deployment.directory / "jobs" / checked_name(name, "The job's name"))
+
+
+def status(deployment: Deployment, name: str) -> dict[str, Any]:
+    """`state` is absent, running, ready, ended, or lost: the supervisor died, as in a reboot."""
+    job = directory(deployment, name)
+    order = job.order()
+    if order is None:
+        return {"name": name, "state": "absent"}
+    found = read_json(job.status_file) or {"state": "lost"}
+    if found["state"] in LIVE and not job.supervisor(found):
+        found = read_json(job.status_file)  # it may have ended in between
+        found["state"] = "ended" if found["state"] == "ended" else "lost"
+    if found["state"] == "lost":
+        rebooted = "boot" in found and not processes.same_boot(found["boot"])
+        ending = "did not survive a reboot" if rebooted else "lost its supervisor"
+        found.update(reason="lost", ending=ending, succeeded=False, exit_code=None)
+    elif found["state"] in LIVE:
+        found["seconds"] = round(time.monotonic() - found["began"], 2)
+        found["frozen"] = processes.stopped(processes.Process(*entry) for entry in found["processes"])
+    pids = [pid for pid, _ in found.get("processes", [])] if found["state"] in LIVE else []
+    shown = {key: value for key, value in found.items() if key not in ("boot", "supervisor", "processes", "began")}
+    known = {key: order[key] for key in ("digest", "secrets_digest", "mark")}
+    return {**shown, **known, "name": name, "pids": pids, "directory": str(job.path), "facts": order["spec"]["facts"]}
+
+
+def is_current(found: dict[str, Any], spec: JobSpec, secrets: Secrets) -> bool:
+    """Whether a job with this status is alive and is what `spec` and `secrets` would start."""
+    return (
+        found["state"] in LIVE
+        and found["digest"] == spec.digest()
+        and found["secrets_digest"] == secrets.digest(found["mark"])
+    )
+
+
+def start(deployment: Deployment, name: str, spec: JobSpec, secrets: Secrets | None = None) -> dict[str, Any]:
+    """Start it in a fresh directory, in place of any job of that name. Returns its status without waiting for it."""
+    secrets = secrets or Secrets()
+    job = directory(deployment, name)
+    files = {**spec.files, **secrets.files}
+    if not spec.argv and not spec.program:
+        raise NodeError(f"Job {name} has no command.")
+    for file_name in files:
+        if "/" in file_name or file_name in ("", ".", "..") or job.path / file_name in vars(job).values():
+            raise NodeError(f"A job's file cannot be named {file_name!r}.")
+    deployment.record("job", name)
+    _clear(deployment, name)
+    make_directories(job.path)
+    for file_name, content in files.items():
+        write_atomically(job.path / file_name, content)
+    mark = os.urandom(12).hex()
+    write_atomically(job.runtime, runtime.pack())
+    write_json(job.secrets_file, asdict(secrets))
+    digests = {"digest": spec.digest(), "secrets_digest": secrets.digest(mark)}
+    order = {"format": JOB_FORMAT, "deployment": deployment.name, "mark": mark, "spec": asdict(spec), **digests}
+    write_json(job.order_file, order)
+    _launch(job)
+    return status(deployment, name)
+
+
+def wait(deployment: Deployment, name: str, seconds: float, *, until_ready: bool = False) -> dict[str, Any]:
+    """Its status once it has ended (or is ready), or after `seconds` with `pending` set."""
+    deadline = time.monotonic() + seconds
+    while True:
+        found = status(deployment, name)
+        pending = found["state"] == "running" or (found["state"] == "ready" and not until_ready)
+        if not pending or time.monotonic() >= deadline:
+            return {**found, "pending": pending}
+        time.sleep(POLL_SECONDS)
+
+
+def stop(deployment: Deployment, name: str) -> bool:
+    """End all of it and keep its files. True if anything was running. Raises NodeError if anything is left."""
+    job = directory(deployment, name)
+    order = job.order()
+    if order is None:
+        return False
+    grace = order["spec"]["grace"]
+    before = read_json(job.status_file)
+    supervising = job.supervisor(before) if before else None
+    if supervising:
+        processes.send([supervising], signal.SIGTERM)
+        processes.send([supervising], signal.SIGCONT)
+        _wait_until_gone({supervising}, grace + CLEAN_UP_SECONDS)
+    after = read_json(job.status_file)
+    strays = job.survivors(order)
+    if strays or not after or after["state"] != "ended" or after["left"]:
+        _sweep(job, order)
+    return bool(strays) or (supervising is not None and before["state"] != "ended")
+
+
+def remove(deployment: Deployment, name: str) -> bool:
+    """Stop it and delete its files. True if there was such a job."""
+    existed = deployment.entry("job", name) is not None
+    _clear(deployment, name)
+    deployment.forget("job", name)
+    return existed
+
+
+def _clear(deployment: Deployment, name: str) -> None:
+    stop(deployment, name)
+    path = directory(deployment, name).path
+    if path.exists():
+        shutil.rmtree(path)
+
+
+def _launch(job: JobDirectory) -> None:
+    crash_log = job.path / "supervisor.log"
+    with crash_log.open("wb") as output:
+        subprocess.run(
+            [sys.executable, "-I", str(job.runtime), "_jobs.supervisor"],
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            cwd=job.path,
+            start_new_session=True,
+            timeout=START_SECONDS,
+            check=False,
+        )
+    deadline = time.monotonic() + START_SECONDS
+    while not job.status_file.exists():
+        if "Traceback" in (said := tail(crash_log)) or time.monotonic() > deadline:
+            raise NodeError(f"The supervisor of job {job.path.name} did not start.", log=said)
+        time.sleep(POLL_SECONDS / 5)
+
+
+def _sweep(job: JobDirectory, order: dict[str, Any]) -> None:
+    """Do what the supervisor could not."""
+    workload = job.workload(order)
+    strays = job.survivors(order)
+    for number, patience in ((signal.SIGTERM, order["spec"]["grace"]), (signal.SIGKILL, CLEAN_UP_SECONDS)):
+        workload.signal(number)
+        strays = processes.families(strays) | job.survivors(order)
+        processes.send(strays, number)
+        processes.send(strays, signal.SIGCONT)
+        _wait_until_gone(strays, patience)
+    workload.remove()
+    if left := processes.families(strays) | job.survivors(order):
+        listed = ", ".join(f"{process.pid} ({processes.name_of(process.pid)})" for process in sorted(left))
+        raise NodeError(f"Job {job.path.name} has processes that outlived KILL: {listed}.")
+
+
+def _wait_until_gone(doomed: set[processes.Process], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while any(map(processes.is_alive, doomed)) and time.monotonic() < deadline:
+        time.sleep(POLL_SECONDS)

@@ -1,0 +1,54 @@
+"""The files of one job."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from .._core import processes
+from .._core.errors import NodeError
+from .._core.files import read_json
+from .._core.processes import Process
+from .spec import JobSpec, Secrets
+from .workload import ProcessWorkload, Workload
+
+JOB_FORMAT = 1
+MARK = "RAILYARD_JOB"  # in the environment of all that a job starts
+
+
+class JobDirectory:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.order_file = path / "job.json"  # format, deployment, mark, spec; written once by the starter
+        self.secrets_file = path / "secrets.json"
+        self.status_file = path / "status.json"  # written by the supervisor
+        self.result_file = path / "result.json"  # written by the workload, if it likes
+        self.runtime = path / "runtime.zip"
+        self.log = path / "log"
+
+    def order(self) -> dict[str, Any] | None:
+        order: dict[str, Any] | None = read_json(self.order_file)
+        if order and order["format"] != JOB_FORMAT:
+            raise NodeError(f"{self.order_file} is not a format {JOB_FORMAT} job; a newer Railyard may read it.")
+        return order
+
+    def secrets(self) -> Secrets:
+        return Secrets(**(read_json(self.secrets_file) or {}))
+
+    def workload(self, order: dict[str, Any]) -> Workload:
+        spec = JobSpec(**order["spec"])
+        if spec.container is None:
+            return ProcessWorkload(self.path)
+        from .._containers.workload import ContainerWorkload
+
+        return ContainerWorkload(spec.container, order["deployment"], self.path)
+
+    def supervisor(self, status: dict[str, Any]) -> Process | None:
+        process = Process(*status["supervisor"])
+        return process if processes.same_boot(status["boot"]) and processes.is_alive(process) else None
+
+    def survivors(self, order: dict[str, Any]) -> set[Process]:
+        """All that lives of the job, found without its supervisor's help."""
+        status = read_json(self.status_file)
+        known = [status["supervisor"], *status["processes"]] if status and processes.same_boot(status["boot"]) else []
+        return processes.families({Process(*entry) for entry in known} | processes.marked(MARK, order["mark"]))

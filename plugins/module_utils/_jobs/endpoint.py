@@ -1,0 +1,138 @@
+"""Asking an OpenAI-style server whether it serves our model."""
+
+from __future__ import annotations
+
+import http.client
+import json
+import re
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from .._core.errors import NodeError
+
+PROMPT = "The capital of France is"
+MAX_TOKENS = 8
+MAX_ANSWER_BYTES = 8 * 1024 * 1024
+TOKEN_COUNTER = re.compile(r"^\w+[:_](?:generation|prompt)_tokens_total(?:\{.*\})? (\S+)$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    host: str
+    port: int
+    model: str
+    health_path: str | None = "/health"
+    lists_model: bool = True  # False for a server whose model list says nothing about what it loaded
+    api: str = "auto"  # "chat", "completions", or "auto": the second where the first is refused
+    api_key: str | None = None
+
+    @classmethod
+    def of(cls, ready: dict[str, Any], api_key: str | None) -> Endpoint:
+        return cls(**{key: value for key, value in ready.items() if key != "timeout"}, api_key=api_key)
+
+    def check_health(self, timeout: float) -> None:
+        if self.health_path:
+            self._read(self.health_path, timeout)
+
+    def check_listed(self, timeout: float) -> None:
+        if not self.lists_model:
+            return
+        try:
+            listed = [model["id"] for model in json.loads(self._read("/v1/models", timeout))["data"]]
+        except (ValueError, KeyError, TypeError) as error:
+            raise NodeError("/v1/models did not answer with a list of models") from error
+        if self.model not in listed:
+            raise NodeError(f"/v1/models lists {listed[:10]}, not {self.model!r}")
+
+    def complete(self, timeout: float) -> dict[str, Any]:
+        """A real completion: its `text`, the `api` that gave it, `first_token_seconds` and `seconds`."""
+        if self.api != "auto":
+            return self._stream(self.api, timeout)
+        try:
+            return self._stream("chat", timeout)
+        except NodeError as error:
+            # A base model has no chat template.
+            if "status" not in error.details or error.details["status"] in (401, 403):
+                raise
+            try:
+                return self._stream("completions", timeout)
+            except NodeError as second:
+                raise NodeError(f"{error}; {second}", **second.details) from second
+
+    def tokens_processed(self) -> float | None:
+        """The engine's own count, which tells a busy engine from a frozen one. None if it has none."""
+        try:
+            counts = TOKEN_COUNTER.findall(self._read("/metrics", 5).decode(errors="replace"))
+            return sum(map(float, counts)) if counts else None
+        except (NodeError, ValueError):
+            return None
+
+    def _stream(self, api: str, timeout: float) -> dict[str, Any]:
+        path = "/v1/chat/completions" if api == "chat" else "/v1/completions"
+        prompt = {"messages": [{"role": "user", "content": PROMPT}]} if api == "chat" else {"prompt": PROMPT}
+        body = {"model": self.model, **prompt, "max_tokens": MAX_TOKENS, "temperature": 0, "stream": True}
+        began = time.monotonic()
+        text, first = "", None
+        try:
+            with self._open(path, timeout, body) as response:
+                while line := response.readline(MAX_ANSWER_BYTES):
+                    if time.monotonic() - began > timeout:
+                        raise TimeoutError
+                    if piece := _text_of(line):
+                        text += piece
+                        first = first or time.monotonic() - began
+        except (OSError, http.client.HTTPException) as error:
+            raise _no_answer(path, error, timeout) from error
+        if first is None:
+            raise NodeError(f"{path} answered with no text")
+        seconds = time.monotonic() - began
+        return {"api": api, "text": text, "first_token_seconds": round(first, 3), "seconds": round(seconds, 3)}
+
+    def _read(self, path: str, timeout: float) -> bytes:
+        try:
+            with self._open(path, timeout) as response:
+                return response.read(MAX_ANSWER_BYTES)
+        except (OSError, http.client.HTTPException) as error:
+            raise _no_answer(path, error, timeout) from error
+
+    def _open(self, path: str, timeout: float, body: object = None) -> http.client.HTTPResponse:
+        # http.client, unlike urllib, never goes through a proxy from the environment.
+        connection = http.client.HTTPConnection(self.host, self.port, timeout=timeout)
+        headers = {"Content-Type": "application/json", "Connection": "close"}
+        if self.api_key:
+            headers["Authorization"] = f"Bearer {self.api_key}"
+        connection.request("POST" if body else "GET", path, json.dumps(body) if body else None, headers)
+        response = connection.getresponse()
+        if response.status != 200:
+            with response:
+                said = response.read(500).decode(errors="replace").strip()
+            if self.api_key:
+                said = said.replace(self.api_key, "********")
+            raise NodeError(f"{path} answered {response.status} {said}".strip(), status=response.status)
+        return response
+
+
+def _no_answer(path: str, error: Exception, timeout: float) -> NodeError:
+    if isinstance(error, TimeoutError) or "timed out" in str(error):
+        return NodeError(f"{path} did not answer within {timeout:.0f} s", timed_out=True)
+    return NodeError(f"{path} did not answer: {error}")
+
+
+def _text_of(line: bytes) -> str:
+    """The text in one streamed event, or in a whole answer from a server that doesn't stream."""
+    try:
+        event = json.loads(line.removeprefix(b"data:"))
+    except ValueError:
+        return ""
+    if not isinstance(event, dict):
+        return ""
+    if event.get("error"):
+        raise NodeError(f"the completion failed: {str(event['error'])[:500]}")
+    try:
+        choice = event["choices"][0]
+        message = choice.get("delta") or choice.get("message") or {}
+        pieces = (choice.get("text"), *(message.get(key) for key in ("content", "reasoning", "reasoning_content")))
+    except (LookupError, TypeError, AttributeError):
+        return ""
+    return next((piece for piece in pieces if isinstance(piece, str) and piece), "")

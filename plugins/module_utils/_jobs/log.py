@@ -1,0 +1,59 @@
+"""A job's log: secrets are blanked before a byte is written, and its size is bounded."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+BLANK = b"********"
+PART_BYTES = 64 * 1024 * 1024
+
+
+class Log:
+    """`log` is current. On overflow the first part is kept as `log.start`, since start-up lines matter most."""
+
+    def __init__(self, path: Path, secrets: Iterable[str], part_bytes: int = PART_BYTES) -> None:
+        # Engines print their settings as JSON or as Python literals, which escape some characters.
+        forms = {form.encode() for secret in secrets for form in (secret, json.dumps(secret)[1:-1], repr(secret)[1:-1])}
+        self._secrets = sorted(forms, key=len, reverse=True)
+        self._pattern = re.compile(b"|".join(map(re.escape, self._secrets))) if forms else None
+        self._path = path
+        self._part_bytes = part_bytes
+        self._held = b""
+        self._size = 0
+
+    def copy_from(self, descriptor: int) -> None:
+        while chunk := os.read(descriptor, 1 << 16):
+            self.write(chunk)
+        self.flush()
+
+    def write(self, chunk: bytes) -> None:
+        text = self._held + chunk
+        if self._pattern:
+            text = self._pattern.sub(BLANK, text)
+        keep = max((size for secret in self._secrets for size in _overlaps(text, secret)), default=0)
+        self._held = text[len(text) - keep :]
+        self._append(text[: len(text) - keep])
+
+    def flush(self) -> None:
+        self._append(self._held)
+        self._held = b""
+
+    def _append(self, text: bytes) -> None:
+        # On a full disk the log is lost, but the workload must not block on its pipe.
+        with contextlib.suppress(OSError):
+            if self._size > self._part_bytes:
+                start = self._path.with_suffix(".start")
+                self._path.replace(self._path.with_suffix(".previous") if start.exists() else start)
+                self._size = 0
+            with self._path.open("ab") as stream:
+                self._size += stream.write(text)
+
+
+def _overlaps(text: bytes, secret: bytes) -> Iterable[int]:
+    """Lengths of the ends of `text` that could be the beginning of `secret`."""
+    return (size for size in range(1, len(secret)) if text.endswith(secret[:size]))

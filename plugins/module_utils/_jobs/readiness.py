@@ -1,0 +1,56 @@
+"""Watches a starting server until it gives a real completion."""
+
+from __future__ import annotations
+
+import threading
+import time
+from typing import Any
+
+from .._core import sockets
+from .._core.errors import NodeError
+from .endpoint import Endpoint
+
+POLL_SECONDS = 0.2
+QUERY_SECONDS = 30
+
+
+class Readiness(threading.Thread):
+    """Times count from the workload's start. The supervisor owns the deadline."""
+
+    def __init__(self, endpoint: Endpoint, timeout: float) -> None:
+        super().__init__(daemon=True)
+        self.endpoint = endpoint
+        self.timeout = timeout
+        self.began = time.monotonic()
+        self.waiting_for = f"port {endpoint.port} to open"
+        self.times: dict[str, float] = {}
+        self.proof: dict[str, Any] | None = None
+
+    @property
+    def overdue(self) -> bool:
+        return self.proof is None and self._elapsed() > self.timeout
+
+    def run(self) -> None:
+        while not any(listener.port == self.endpoint.port for listener in sockets.listeners()):
+            time.sleep(POLL_SECONDS)
+        self.times["port_seconds"] = self._elapsed()
+        while self.proof is None:
+            try:
+                self._attempt()
+            except NodeError as error:
+                self.waiting_for = f"a completion ({error})"
+                time.sleep(POLL_SECONDS)
+
+    def _attempt(self) -> None:
+        self.endpoint.check_health(QUERY_SECONDS)
+        self.times.setdefault("health_seconds", self._elapsed())
+        self.endpoint.check_listed(QUERY_SECONDS)
+        asked = self._elapsed()
+        if "(" not in self.waiting_for:
+            self.waiting_for = "a completion"
+        completion = self.endpoint.complete(self.timeout)
+        first_token = round(asked + completion["first_token_seconds"], 2)
+        self.proof = {**self.times, "first_token_seconds": first_token, "completion": completion}
+
+    def _elapsed(self) -> float:
+        return round(time.monotonic() - self.began, 2)

@@ -1,0 +1,49 @@
+"""What a job is asked to do."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class JobSpec:
+    argv: list[str] = field(default_factory=list)
+    # In place of a command: a module of ours with `main(job_dir)`, such as "_rdma.runner". `argv` is then the
+    # interpreter, if it isn't the node's own Python.
+    program: str | None = None
+    env: dict[str, str] = field(default_factory=dict)
+    cwd: str | None = None  # default: the job's directory
+    files: dict[str, str] = field(default_factory=dict)  # written into the job's directory, mode 0600
+    deadline: float | None = None  # seconds until the supervisor stops it
+    grace: float = 10  # seconds between TERM and KILL
+    container: dict[str, Any] | None = None  # a ContainerSpec
+    ready: dict[str, Any] | None = None  # an Endpoint, and `timeout`: the job is a server
+    group: dict[str, Any] | None = None  # `address`, `port`, `token`, `rank`, `members`: the job is one of several
+    facts: dict[str, Any] = field(default_factory=dict)  # kept for the controller; a change restarts the job
+
+    def digest(self) -> str:
+        """Equal for two specs when a running job of one can stand for the other. Time limits don't count."""
+        content = {**asdict(self), "grace": None, "group": {**(self.group or {}), "token": None}}
+        content["ready"] = {**(self.ready or {}), "timeout": None}
+        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Secrets:
+    """Values that reach the workload and are blanked out of its log."""
+
+    env: dict[str, str] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
+    api_key: str | None = None  # what the readiness probe sends
+
+    def values(self) -> list[str]:
+        return [value for value in (*self.env.values(), self.api_key) if value]
+
+    def digest(self, salt: str) -> str | None:
+        """Lets a later run see that a secret changed, without a record of the secret."""
+        if self == Secrets():
+            return None
+        return hashlib.pbkdf2_hmac("sha256", json.dumps(asdict(self), sort_keys=True).encode(), salt.encode(), 2000).hex()

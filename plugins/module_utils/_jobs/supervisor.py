@@ -1,0 +1,205 @@
+"""Runs one job to its end: output, readiness, deadlines and clean-up, with or without a controller."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from .._core import processes
+from .._core.errors import NodeError
+from .._core.files import write_json
+from .._core.processes import Process
+from .directory import MARK, JobDirectory
+from .endpoint import Endpoint
+from .log import Log
+from .readiness import Readiness
+from .spec import JobSpec
+from .tether import Tether
+
+PR_SET_CHILD_SUBREAPER = 36
+TICK_SECONDS = 0.1
+CENSUS_SECONDS = 2
+KILL_SECONDS = 20
+FROZEN_SECONDS = 10
+LATE_MEMBER_SECONDS = 30
+
+Ending = tuple[str, str]  # a reason, and the sentence that tells it
+
+
+class Supervisor:
+    def __init__(self, directory: JobDirectory, order: dict[str, Any]) -> None:
+        self.directory = directory
+        self.spec = JobSpec(**order["spec"])
+        self.secrets = directory.secrets()
+        self.mark = order["mark"]
+        self.workload = directory.workload(order)
+        self.log = Log(directory.log, self.secrets.values())
+        self.tether = Tether(self.spec.group) if self.spec.group else None
+        self.readiness: Readiness | None = None
+        self.me = processes.identify(os.getpid())
+        self.began = time.monotonic()
+        self.stop_asked = False
+        self.frozen_since: dict[int, float] = {}
+        self.next_census = 0.0
+        self.status: dict[str, Any] = {}
+
+    def run(self) -> None:
+        signal.signal(signal.SIGTERM, self._ask_to_stop)
+        signal.signal(signal.SIGHUP, lambda *_: None)
+        # Orphans then come to us instead of to init, so a workload that daemonises stays in our tree.
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        self._publish(state="running", boot=processes.boot_id(), supervisor=self.me, processes=[], began=self.began)
+        try:
+            child = self.workload.start(self._argv(), {**self.spec.env, **self.secrets.env, MARK: self.mark}, self.spec.cwd)
+        except NodeError as error:
+            self.log.write(f"{error}\n".encode())
+            self._end(("unstartable", str(error)), None, None)
+            return
+        assert child.stdout
+        copier = threading.Thread(target=self.log.copy_from, args=(child.stdout.fileno(),), daemon=True)
+        copier.start()
+        if self.spec.ready:
+            self.readiness = Readiness(Endpoint.of(self.spec.ready, self.secrets.api_key), self.spec.ready["timeout"])
+            self.readiness.start()
+        while not (ending := self._ending(child)):
+            self._keep_status()
+            time.sleep(TICK_SECONDS)
+        self._end(ending, child, copier)
+
+    def _argv(self) -> list[str]:
+        if not self.spec.program:
+            return self.spec.argv
+        python = self.spec.argv or ["python3" if self.spec.container else sys.executable]
+        return [*python, "-u", str(self.directory.runtime), self.spec.program]
+
+    def _ask_to_stop(self, *_: object) -> None:
+        self.stop_asked = True
+
+    def _ending(self, child: subprocess.Popen[bytes]) -> Ending | None:
+        code = _reap(child)
+        if self.stop_asked:
+            return "stopped", "was stopped"
+        if self.tether and self.tether.culprit and code != 0:
+            return "peer_failed", f"was stopped because the rank on {self.tether.culprit} failed"
+        if code is not None:
+            return "exited", f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+        if self.spec.deadline is not None and time.monotonic() - self.began > self.spec.deadline:
+            return "deadline", f"did not finish within {self.spec.deadline:g} s"
+        if self.readiness and self.readiness.overdue:
+            return "not_ready", f"was not ready in {self.readiness.timeout:g} s, waiting for {self.readiness.waiting_for}"
+        if self.tether and not self.tether.released:
+            for pid, since in self.frozen_since.items():
+                if time.monotonic() - since > FROZEN_SECONDS:
+                    return "frozen", f"is frozen: process {pid} ({processes.name_of(pid)}) was stopped by a signal"
+        return None
+
+    def _keep_status(self) -> None:
+        news: dict[str, Any] = {}
+        if self.readiness and self.readiness.proof:
+            news.update(state="ready", ready=self.readiness.proof, waiting_for=None)
+            if self.tether and not self.tether.released:
+                self.tether.release()
+        elif self.readiness:
+            news.update(waiting_for=self.readiness.waiting_for)
+        if self.tether:
+            news.update(absent=self.tether.absent(), tether_problem=self.tether.problem)
+        now = time.monotonic()
+        if now >= self.next_census:
+            self.next_census = now + CENSUS_SECONDS
+            tree = self._descendants() | self.workload.processes()
+            self.frozen_since = {pid: self.frozen_since.get(pid, now) for pid in processes.stopped(tree)}
+            news.update(processes=sorted(tree))
+        self._publish(**news)
+
+    def _end(self, ending: Ending, child: subprocess.Popen[bytes] | None, copier: threading.Thread | None) -> None:
+        reason, sentence = ending
+        seconds = round(time.monotonic() - self.began, 2)
+        code = child.returncode if child and reason == "exited" else None
+        succeeded = code == 0 and not self.spec.ready
+        if self.tether:
+            self.tether.finish(succeeded, patience=0)
+        killed = bool(child) and self._stop_tree(child)
+        left = [f"process {process.pid} ({processes.name_of(process.pid)})" for process in self._descendants()]
+        try:
+            self.workload.remove()
+        except NodeError as error:
+            left.append(str(error))
+        if copier:
+            copier.join(5)
+        self._publish(
+            state="ended",
+            reason=reason,
+            ending=sentence,
+            exit_code=code,
+            succeeded=succeeded,
+            culprit=self.tether.culprit if self.tether else None,
+            seconds=seconds,
+            killed=killed,
+            left=left,
+            processes=sorted(self._descendants()),
+        )
+        if self.tether and reason != "stopped":
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            self.tether.finish(succeeded, patience=LATE_MEMBER_SECONDS)
+
+    def _stop_tree(self, child: subprocess.Popen[bytes] | None) -> bool:
+        """TERM, then KILL. True if it took KILL."""
+        assert child
+        for number, patience in ((signal.SIGTERM, self.spec.grace), (signal.SIGKILL, KILL_SECONDS)):
+            deadline = time.monotonic() + patience
+            if _reap(child) is None:
+                self.workload.signal(number)
+            signalled: set[Process] = set()
+            # Killing a container's client would leave the container running.
+            spared = self.spec.container is not None and number == signal.SIGTERM
+            while (tree := self._descendants()) and time.monotonic() < deadline:
+                fresh = set() if spared else tree - signalled
+                processes.send(fresh, number)
+                processes.send(fresh, signal.SIGCONT)
+                signalled |= fresh
+                time.sleep(TICK_SECONDS / 2)
+                _reap(child)
+            if not tree:
+                break
+        return number == signal.SIGKILL
+
+    def _descendants(self) -> set[Process]:
+        assert self.me
+        return processes.families([self.me]) - {self.me}
+
+    def _publish(self, **news: Any) -> None:
+        status = {**self.status, **news}
+        if status != self.status:
+            # A full disk must not end supervision; the next tick tries again.
+            with contextlib.suppress(OSError):
+                write_json(self.directory.status_file, status)
+                self.status = status
+
+
+def _reap(child: subprocess.Popen[bytes]) -> int | None:
+    """Collect adopted orphans that have ended, and give the child's exit code if it has."""
+    with contextlib.suppress(ChildProcessError):
+        while ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            if ended.si_pid == child.pid:
+                child.poll()
+            else:
+                os.waitpid(ended.si_pid, 0)
+    return child.returncode
+
+
+def main(job_dir: Path) -> None:
+    # The starter waits for this process, so the supervisor is never its zombie.
+    if os.fork():
+        return
+    directory = JobDirectory(job_dir)
+    order = directory.order()
+    assert order
+    Supervisor(directory, order).run()

@@ -1,0 +1,62 @@
+"""A step: plan once for the cluster, call one module on each node, judge once."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from .run import Node, Run
+
+Result = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Secret:
+    """Stands in a call's arguments for a secret setting. The value is put in only as the module is called."""
+
+    setting: str
+    template: str = "{}"  # "{}" is replaced by the value, "{json}" by the value as a JSON string
+
+
+@dataclass(frozen=True)
+class Call:
+    module: str  # a module of this collection, by its short name
+    args: dict[str, Any] = field(default_factory=dict)
+    root: bool = False  # the task must then say `become: true`; it is dropped where the user is root already
+    show: str = ""  # printed before the call
+    # Controller files that the node needs, by option: each is sent, and the option set to its temporary path.
+    uploads: dict[str, str] = field(default_factory=dict)
+
+
+class Step:
+    # Runs also after a finding has stopped the run.
+    cleans_up = False
+    # `judge` also gets failed modules' results, and must make the findings for them.
+    judges_failures = False
+
+    def plan(self, run: Run) -> Mapping[str, Call]:
+        """The call for each node that has work. A module that returns `pending` is called again."""
+        return {}
+
+    def judge(self, run: Run, results: Mapping[str, Result]) -> None:
+        """Add findings and fill the record. `results` lacks the nodes that failed or were lost."""
+
+    def proceed(self, run: Run) -> bool:
+        """The task's `proceed` result, for a role that skips a group of steps."""
+        return True
+
+
+def owned(run: Run, node: Node, **args: Any) -> dict[str, Any]:
+    """`args`, and the options that say whose deployment this is. With them, each call renews the run's lease."""
+    holder = {"lease_holder": run.id} if node.name in run.leased else {}
+    return {"deployment": run.settings["name"], "state_dir": node.settings["state_dir"], **holder, **args}
+
+
+def load(name: str) -> Step:
+    """`weights.copy.send_offer` is the class SendOffer in plugin_utils/weights/copy.py."""
+    path, _, last = name.rpartition(".")
+    module = importlib.import_module(f"..{path}", __package__)
+    step: Step = getattr(module, last.title().replace("_", ""))()
+    return step
