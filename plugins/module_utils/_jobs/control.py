@@ -75,11 +75,17 @@ def start(deployment: Deployment, name: str, spec: JobSpec, secrets: Secrets | N
     for file_name in files:
         if "/" in file_name or file_name in ("", ".", "..") or job.path / file_name in vars(job).values():
             raise NodeError(f"A job's file cannot be named {file_name!r}.")
+    for link in spec.links:
+        if link.startswith("/") or ".." in link.split("/"):
+            raise NodeError(f"The link {link!r} would leave the job's directory.")
     deployment.record("job", name)
     _clear(deployment, name)
     make_directories(job.path)
     for file_name, content in files.items():
         write_atomically(job.path / file_name, content)
+    for link, target in spec.links.items():
+        make_directories((job.links / link).parent)
+        (job.links / link).symlink_to(target)
     mark = os.urandom(12).hex()
     write_atomically(job.runtime, runtime.pack())
     write_json(job.secrets_file, asdict(secrets))

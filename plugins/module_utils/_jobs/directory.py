@@ -25,6 +25,7 @@ class JobDirectory:
         self.result_file = path / "result.json"  # written by the workload, if it likes
         self.runtime = path / "runtime.zip"
         self.log = path / "log"
+        self.links = path / "links"
 
     def order(self) -> dict[str, Any] | None:
         order: dict[str, Any] | None = read_json(self.order_file)
@@ -51,4 +52,6 @@ class JobDirectory:
         """All that lives of the job, found without its supervisor's help."""
         status = read_json(self.status_file)
         known = [status["supervisor"], *status["processes"]] if status and processes.same_boot(status["boot"]) else []
+        if not order["spec"]["adopts"]:
+            return set(filter(processes.is_alive, (Process(*entry) for entry in known)))
         return processes.families({Process(*entry) for entry in known} | processes.marked(MARK, order["mark"]))

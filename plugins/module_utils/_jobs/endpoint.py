@@ -33,13 +33,13 @@ class Endpoint:
 
     def check_health(self, timeout: float) -> None:
         if self.health_path:
-            self._read(self.health_path, timeout)
+            self.request(self.health_path, timeout)
 
     def check_listed(self, timeout: float) -> None:
         if not self.lists_model:
             return
         try:
-            listed = [model["id"] for model in json.loads(self._read("/v1/models", timeout))["data"]]
+            listed = [model["id"] for model in json.loads(self.request("/v1/models", timeout))["data"]]
         except (ValueError, KeyError, TypeError) as error:
             raise NodeError("/v1/models did not answer with a list of models") from error
         if self.model not in listed:
@@ -63,7 +63,7 @@ class Endpoint:
     def tokens_processed(self) -> float | None:
         """The engine's own count, which tells a busy engine from a frozen one. None if it has none."""
         try:
-            counts = TOKEN_COUNTER.findall(self._read("/metrics", 5).decode(errors="replace"))
+            counts = TOKEN_COUNTER.findall(self.request("/metrics", 5).decode(errors="replace"))
             return sum(map(float, counts)) if counts else None
         except (NodeError, ValueError):
             return None
@@ -89,9 +89,9 @@ class Endpoint:
         seconds = time.monotonic() - began
         return {"api": api, "text": text, "first_token_seconds": round(first, 3), "seconds": round(seconds, 3)}
 
-    def _read(self, path: str, timeout: float) -> bytes:
+    def request(self, path: str, timeout: float, body: object = None) -> bytes:
         try:
-            with self._open(path, timeout) as response:
+            with self._open(path, timeout, body) as response:
                 return response.read(MAX_ANSWER_BYTES)
         except (OSError, http.client.HTTPException) as error:
             raise _no_answer(path, error, timeout) from error

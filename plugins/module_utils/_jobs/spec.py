@@ -17,6 +17,8 @@ class JobSpec:
     env: dict[str, str] = field(default_factory=dict)
     cwd: str | None = None  # default: the job's directory
     files: dict[str, str] = field(default_factory=dict)  # written into the job's directory, mode 0600
+    links: dict[str, str] = field(default_factory=dict)  # symbolic links under the job's directory `links`
+    adopts: bool = True  # False: what the workload leaves behind on purpose, such as a daemon, is not ours to end
     deadline: float | None = None  # seconds until the supervisor stops it
     grace: float = 10  # seconds between TERM and KILL
     container: dict[str, Any] | None = None  # a ContainerSpec

@@ -54,8 +54,9 @@ class Supervisor:
     def run(self) -> None:
         signal.signal(signal.SIGTERM, self._ask_to_stop)
         signal.signal(signal.SIGHUP, lambda *_: None)
-        # Orphans then come to us instead of to init, so a workload that daemonises stays in our tree.
-        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        if self.spec.adopts:
+            # Orphans then come to us instead of to init, so a workload that daemonises stays in our tree.
+            ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         self._publish(state="running", boot=processes.boot_id(), supervisor=self.me, processes=[], began=self.began)
         try:
             child = self.workload.start(self._argv(), {**self.spec.env, **self.secrets.env, MARK: self.mark}, self.spec.cwd)
@@ -126,7 +127,7 @@ class Supervisor:
         succeeded = code == 0 and not self.spec.ready
         if self.tether:
             self.tether.finish(succeeded, patience=0)
-        killed = bool(child) and self._stop_tree(child)
+        killed = child is not None and self._stop_tree(child)
         left = [f"process {process.pid} ({processes.name_of(process.pid)})" for process in self._descendants()]
         try:
             self.workload.remove()
@@ -150,9 +151,8 @@ class Supervisor:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             self.tether.finish(succeeded, patience=LATE_MEMBER_SECONDS)
 
-    def _stop_tree(self, child: subprocess.Popen[bytes] | None) -> bool:
+    def _stop_tree(self, child: subprocess.Popen[bytes]) -> bool:
         """TERM, then KILL. True if it took KILL."""
-        assert child
         for number, patience in ((signal.SIGTERM, self.spec.grace), (signal.SIGKILL, KILL_SECONDS)):
             deadline = time.monotonic() + patience
             if _reap(child) is None:
@@ -173,6 +173,8 @@ class Supervisor:
 
     def _descendants(self) -> set[Process]:
         assert self.me
+        if not self.spec.adopts:
+            return {entry.process for entry in processes.table() if entry.parent == self.me.pid}
         return processes.families([self.me]) - {self.me}
 
     def _publish(self, **news: Any) -> None:

@@ -22,6 +22,7 @@ class Finding:
     evidence: str  # output that caused it, verbatim
     stops: bool = False  # set by the run, which knows the waivers and the strictness
     waived: bool = False
+    waivable: bool = False
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,7 @@ class Run:
     files: dict[str, str | bytes] = field(default_factory=dict)  # written beside the record, by relative path
     notes: dict[str, Any] = field(default_factory=dict)  # passed between steps, and not recorded
     steps: list[dict[str, Any]] = field(default_factory=list)
+    secrets: dict[str, Any] = field(default_factory=dict, repr=False)  # lent to a step, for comparing; never stored
 
     @property
     def head(self) -> Node:
@@ -83,4 +84,4 @@ class Run:
         waived = self.waives(finding.id, finding.node)
         stops = (CHECKS[finding.id].blocking or strict) and not waived
         status = "fail" if stops and finding.status == "warn" else finding.status
-        return replace(finding, status=status, stops=stops, waived=waived)
+        return replace(finding, status=status, stops=stops, waived=waived, waivable=CHECKS[finding.id].waivable)

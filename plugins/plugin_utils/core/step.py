@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,6 +19,7 @@ class Secret:
 
     setting: str
     template: str = "{}"  # "{}" is replaced by the value, "{json}" by the value as a JSON string
+    entry: str | None = None  # of a setting that is a dictionary
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,20 @@ def owned(run: Run, node: Node, **args: Any) -> dict[str, Any]:
     """`args`, and the options that say whose deployment this is. With them, each call renews the run's lease."""
     holder = {"lease_holder": run.id} if node.name in run.leased else {}
     return {"deployment": run.settings["name"], "state_dir": node.settings["state_dir"], **holder, **args}
+
+
+def reveal(value: Any, secrets: Mapping[str, Any]) -> Any:
+    """`value` with each Secret in it replaced."""
+    if isinstance(value, Secret):
+        secret = secrets[value.setting] if value.entry is None else str(secrets[value.setting][value.entry])
+        if value.template == "{}":
+            return secret
+        return json.dumps(secret).join(part.replace("{}", secret) for part in value.template.split("{json}"))
+    if isinstance(value, Mapping):
+        return {key: reveal(item, secrets) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [reveal(item, secrets) for item in value]
+    return value
 
 
 def load(name: str) -> Step:

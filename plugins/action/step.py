@@ -1,0 +1,91 @@
+"""Makes this host's call of one step."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure, AnsibleError
+from ansible.utils.display import Display
+
+from ..plugin_utils.core.action import RunAction
+from ..plugin_utils.core.step import Call, Result, reveal
+from ..plugin_utils.core.store import NoRunError
+
+# What Ansible shows of a result. The rest goes to the planner and the record.
+SHOWN = ("changed", "failed", "unreachable", "msg", "diff", "warnings", "deprecations", "exception")
+RECONNECT_SECONDS = 60
+
+display = Display()
+
+
+class ActionModule(RunAction):
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        assert task_vars is not None
+        _, args = self.validate_argument_spec({"name": {"type": "str", "required": True}})
+        host = str(task_vars["inventory_hostname"])
+        secrets = self.secrets(task_vars)
+        try:
+            mine = self.store.slice_for(self._task._uuid, str(args["name"]), host, secrets)
+        except NoRunError as error:
+            raise AnsibleActionFail(str(error)) from error
+        if mine.call is None:
+            return {"changed": False, "skipped": True, "proceed": mine.proceed}
+        try:
+            result = self._call(mine.call, host, secrets, task_vars)
+        except AnsibleConnectionFailure as error:
+            result = {"unreachable": True, "msg": str(error).strip()}
+        except AnsibleError as error:
+            result = {"failed": True, "msg": str(error).strip()}
+        finally:
+            self._remove_uploads()
+        if result.get("failed"):
+            result["msg"] = str(result.get("msg") or "the module failed without a message")
+        self.store.hand_in(self._task._uuid, host, {key: result[key] for key in result if _is_data(key)})
+        return {"changed": False, **{key: result[key] for key in SHOWN if key in result}, "proceed": mine.proceed}
+
+    def _call(self, call: Call, host: str, secrets: dict[str, Any], task_vars: dict[str, Any]) -> Result:
+        if not call.root:
+            self._connection.set_become_plugin(None)
+        if call.show:
+            display.display(f"  {host}: {call.show}")
+        args = {**reveal(call.args, secrets), **self._upload(call)}
+        display.vvv(f"{call.module} {call.args}", host=host)
+        changed, progress, answered = False, None, None
+        while True:
+            try:
+                result = self._execute_module(f"railyard.cluster.{call.module}", dict(args), task_vars=task_vars)
+            except AnsibleConnectionFailure:
+                # The work goes on without us, so a dropped connection is worth another try.
+                if answered is None or time.monotonic() - answered > RECONNECT_SECONDS:
+                    raise
+                time.sleep(2)
+                continue
+            answered = time.monotonic()
+            changed = changed or bool(result.get("changed"))
+            if result.get("failed") or not result.get("pending"):
+                return {**result, "changed": changed}
+            seconds = (result.get("job") or {}).get("seconds")
+            if (now := (seconds, result.get("progress") or "working")) != progress:
+                progress = now
+                display.display(f"  {host}: " + (f"[{seconds:.0f} s] " if seconds else "") + now[1])
+
+    def _upload(self, call: Call) -> dict[str, str]:
+        paths = {}
+        for option, source in call.uploads.items():
+            shell = self._connection._shell
+            paths[option] = shell.join_path(shell.tmpdir or self._make_tmp_path(), option)
+            self._transfer_file(source, paths[option])
+            self._fixup_perms2((shell.tmpdir, paths[option]))
+        return paths
+
+    def _remove_uploads(self) -> None:
+        try:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+        except AnsibleConnectionFailure as error:
+            display.vvv(f"the temporary directory stays: {error}")
+
+
+def _is_data(key: str) -> bool:
+    return not key.startswith("_ansible") and key not in ("invocation", "diff", "exception", "ansible_facts")

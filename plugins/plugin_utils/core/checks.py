@@ -1,0 +1,64 @@
+"""Checks that every flow makes."""
+
+from __future__ import annotations
+
+import importlib
+
+from .findings import CHECKS, Check
+from .flows import PLUGIN_UTILS
+
+SETTINGS_VALID = Check(
+    "settings.valid",
+    "Every setting has a usable value.",
+    "correct the variable; docs/reference/variables.md lists them all",
+    blocking=True,
+    waivable=False,
+)
+SETTINGS_KNOWN = Check(
+    "settings.known", "Every `railyard_*` variable is one that Railyard reads.", "correct its name, or remove it"
+)
+PLAY_SHAPE = Check(
+    "run.play",
+    "The play takes all nodes through each task together.",
+    "use the linear strategy, without `serial`, and leave the head inside any --limit",
+    blocking=True,
+    waivable=False,
+)
+MEMBERSHIP = Check(
+    "run.membership",
+    "A change to a group of ranks includes every member.",
+    "run it again without --limit",
+    blocking=True,
+)
+REACHABLE = Check(
+    "node.reachable",
+    "Ansible can connect to the node and run Python 3.9 or later there.",
+    "check the host with `ansible HOST -m ping`",
+    blocking=True,
+    waivable=False,
+)
+OBSERVED = Check(
+    "node.observed", "Every part of the node could be read.", "the message names the part, and why it could not be read"
+)
+LEASE = Check(
+    "run.lease",
+    "No other run is changing this deployment.",
+    "wait for the other run, or take over with -e railyard_break_lease=true",
+    blocking=True,
+    waivable=False,
+)
+STEP = Check(
+    "run.step",
+    "Each step's module succeeds on each node.",
+    "mend the cause and run again: a flow picks up where it stopped",
+    blocking=True,
+    waivable=False,
+)
+
+
+def all_checks() -> dict[str, Check]:
+    """Every check of every stage. This imports them all, so runs call it only when they must."""
+    for path in sorted(PLUGIN_UTILS.rglob("*.py")):
+        if "Check(" in path.read_text():
+            importlib.import_module(".." + ".".join(path.relative_to(PLUGIN_UTILS).with_suffix("").parts), __package__)
+    return CHECKS

@@ -1,0 +1,44 @@
+"""The flows, and the stages whose hooks each of them calls."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+PLUGIN_UTILS = Path(__file__).parent.parent
+
+
+@dataclass(frozen=True)
+class Flow:
+    stages: tuple[str, ...]
+    needs_head: bool = False  # --limit may not leave the head out
+
+
+DEPLOY = ("hosts", "doctor", "containers", "weights", "nfs", "serve", "rdma", "collectives")
+FLOWS = {
+    "observe": Flow(()),
+    "hosts": Flow(("hosts",)),
+    "doctor": Flow(("doctor",)),
+    "image": Flow(("containers",), needs_head=True),
+    "weights": Flow(("weights", "nfs"), needs_head=True),
+    "fabric": Flow(("rdma", "collectives")),
+    "deploy": Flow(DEPLOY, needs_head=True),
+    "bench": Flow(("serve", "rdma", "collectives", "tasks")),
+    "site": Flow((*DEPLOY, "tasks"), needs_head=True),
+    "status": Flow(("serve",)),
+    "window": Flow(("window",)),
+    "testbed": Flow(("hosts", "doctor", "containers", "testbed")),
+    "teardown": Flow(("teardown",)),
+}
+
+
+def hooks(stages: tuple[str, ...], name: str) -> Iterator[Callable[..., Any]]:
+    """The function `name` of each stage's stage.py that has one."""
+    for stage in stages:
+        if (PLUGIN_UTILS / stage / "stage.py").exists():
+            hook = getattr(importlib.import_module(f"..{stage}.stage", __package__), name, None)
+            if hook:
+                yield hook

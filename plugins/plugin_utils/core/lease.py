@@ -1,0 +1,72 @@
+"""Steps that keep two runs from changing one deployment at once."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from .checks import LEASE
+from .flows import FLOWS, hooks
+from .run import Run
+from .step import Call, Result, Step, owned
+
+
+class Claim(Step):
+    """Takes the lease on every node, provided that nothing has changed there since it was observed."""
+
+    judges_failures = True
+
+    def plan(self, run: Run) -> Mapping[str, Call]:
+        force = run.settings["break_lease"]
+        for node in run.reachable:
+            # Refusing here leaves the other run's idle nodes alone.
+            if (lease := node.seen["deployment"]["lease"]) and not force and lease["holder"] != run.id:
+                said = f"run {lease['holder']} holds it; if that was killed, it lapses in {lease['seconds_left']} s"
+                run.add(LEASE.failed(node.name, run.settings["name"], measured=said))
+        if run.check_mode or any(finding.id == LEASE.id for finding in run.findings):
+            return {}
+        return {
+            node.name: Call(
+                "deployment",
+                owned(
+                    run,
+                    node,
+                    state="claimed",
+                    lease_holder=run.id,
+                    force=force,
+                    revision=node.seen["deployment"]["revision"] or "",
+                ),
+            )
+            for node in run.reachable
+            if node.name not in run.leased
+        }
+
+    def judge(self, run: Run, results: Mapping[str, Result]) -> None:
+        for name, result in results.items():
+            if result.get("failed"):
+                run.add(LEASE.failed(name, run.settings["name"], measured=result["msg"], fix=result.get("fix", "")))
+            else:
+                run.leased.append(name)
+
+
+class ClaimIfChanging(Claim):
+    """Where every stage is as it should be, nothing is written to any node, and the changing steps are skipped."""
+
+    def plan(self, run: Run) -> Mapping[str, Call]:
+        run.notes["changing"] = not all(settled(run) for settled in hooks(FLOWS[run.flow].stages, "settled"))
+        return super().plan(run) if run.notes["changing"] else {}
+
+    def proceed(self, run: Run) -> bool:
+        return bool(run.notes["changing"])
+
+
+class Release(Step):
+    cleans_up = True
+
+    def plan(self, run: Run) -> Mapping[str, Call]:
+        calls = {
+            node.name: Call("deployment", owned(run, node, state="released"))
+            for node in run.reachable
+            if node.name in run.leased
+        }
+        run.leased.clear()
+        return calls

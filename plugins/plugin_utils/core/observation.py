@@ -1,0 +1,46 @@
+"""The step that looks at every node, and lets each stage of the flow refuse before anything changes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from .checks import OBSERVED, REACHABLE
+from .flows import FLOWS, hooks
+from .run import Run
+from .step import Call, Result, Step
+
+ASKED_ABOUT = ("venv", "image", "container_runtime", "model", "model_revision", "model_cache", "sysfs_root")
+
+
+class Observe(Step):
+    def plan(self, run: Run) -> Mapping[str, Call]:
+        return {
+            node.name: Call(
+                "node_info",
+                {
+                    "deployment": run.settings["name"],
+                    "state_dir": node.settings["state_dir"],
+                    "head": node is run.head,
+                    **{key: node.settings[key] for key in ASKED_ABOUT if node.settings.get(key)},
+                },
+            )
+            for node in run.nodes.values()
+            if node.reachable
+        }
+
+    def judge(self, run: Run, results: Mapping[str, Result]) -> None:
+        for name, result in results.items():
+            run.nodes[name].seen = result["node"]
+            run.add(REACHABLE.passed(name))
+            run.add(OBSERVED.unknown(name, part, measured=why) for part, why in result["node"]["errors"].items())
+        if results:
+            preflight(run, FLOWS[run.flow].stages)
+
+
+def preflight(run: Run, stages: tuple[str, ...]) -> None:
+    """A stage builds on those before it, so the first that stops the run is the last that is asked."""
+    for position, hook in enumerate(hooks(stages, "preflight")):
+        # With nodes missing, the first stage still reports on the others.
+        if run.stopped and position > 0:
+            return
+        hook(run)

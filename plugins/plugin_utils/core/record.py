@@ -1,0 +1,110 @@
+"""The run record, and the files that are views of it."""
+
+from __future__ import annotations
+
+import json
+import os
+import platform
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import yaml
+from ansible.release import __version__ as ansible_version
+
+from ..report import junit, page
+from .run import Run
+from .settings import ROLES
+
+FORMAT = 1
+BLANK = "********"
+PRIVATE_KEYS = ("secrets_digest", "mark")  # of a job's status
+
+
+def build(run: Run) -> dict[str, Any]:
+    record = {
+        "format": FORMAT,
+        "id": run.id,
+        "flow": run.flow,
+        "name": run.settings.get("name"),
+        "started": run.started,
+        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+        "check_mode": run.check_mode,
+        "verdict": verdict(run),
+        "versions": {"railyard": _version(), "ansible": ansible_version, "python": platform.python_version()},
+        "head": run.head.name if run.nodes else None,
+        "settings": run.settings,
+        "nodes": {
+            node.name: {
+                "reachable": node.reachable,
+                "connection": node.connection,
+                "settings": {key: value for key, value in node.settings.items() if value != run.settings[key]},
+                "observation": _public(node.seen),
+            }
+            for node in run.nodes.values()
+        },
+        "findings": [asdict(finding) for finding in run.findings],
+        "steps": run.steps,
+        **run.sections,
+    }
+    # Nodes blank secrets out of their logs; this catches one that came any other way.
+    cleaned: dict[str, Any] = json.loads(_blanked(json.dumps(record), run.secrets), parse_constant=lambda _: None)
+    return cleaned
+
+
+def verdict(run: Run) -> str:
+    if run.stopped:
+        return "fail"
+    return "pass" if all(finding.status in ("pass", "skipped") for finding in run.findings) else "warn"
+
+
+def write(record: dict[str, Any], files: Mapping[str, str | bytes], results_dir: Path) -> Path:
+    """Write the run's own fresh directory, point `latest` at it, and return it."""
+    directory = results_dir / str(record["id"])
+    directory.mkdir(parents=True)
+    (directory / "run.json").write_text(json.dumps(record, indent=1) + "\n")
+    link = results_dir / f".latest-{record['id']}"
+    link.symlink_to(directory.name)
+    os.replace(link, results_dir / "latest")
+    for name, content in {**files, "junit.xml": junit.render(record), "report.html": page.render(record)}.items():
+        path = Path(os.path.normpath(directory / name))
+        if not path.is_relative_to(directory):
+            raise ValueError(f"{name!r} leaves the run's directory")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+    return directory
+
+
+def _public(seen: dict[str, Any]) -> dict[str, Any]:
+    if "deployment" not in seen:
+        return seen
+    jobs = {
+        name: {key: value for key, value in job.items() if key not in PRIVATE_KEYS}
+        for name, job in seen["deployment"]["jobs"].items()
+    }
+    return {**seen, "deployment": {**seen["deployment"], "jobs": jobs}}
+
+
+def _blanked(text: str, secrets: Mapping[str, Any]) -> str:
+    for secret in sorted(_values(secrets), key=len, reverse=True):
+        if not secret.isdigit():  # digits would match numbers, which are not text
+            text = text.replace(json.dumps(secret)[1:-1], BLANK)
+    return text
+
+
+def _values(secrets: Mapping[str, Any]) -> Iterator[str]:
+    for value in secrets.values():
+        if isinstance(value, Mapping):
+            yield from _values(value)
+        elif value:
+            yield str(value)
+
+
+def _version() -> str:
+    """From the manifest of an installed collection, or from galaxy.yml in a checkout."""
+    manifest = ROLES.parent / "MANIFEST.json"
+    if manifest.exists():
+        return str(json.loads(manifest.read_text())["collection_info"]["version"])
+    return str(yaml.safe_load((ROLES.parent / "galaxy.yml").read_text())["version"])

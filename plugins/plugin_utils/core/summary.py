@@ -1,0 +1,99 @@
+"""The record as the console and AWX show it."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import shlex
+import shutil
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from . import wording
+from .flows import FLOWS, hooks
+from .settings import PREFIX, specs
+
+SHOWN_PER_ID = 5
+EVIDENCE_LINES = 15
+INDENT = " " * 5
+REPEATED_OPTIONS = (("-i", "--inventory"), ("-u", "--user"), ("--private-key", "--key-file"))
+
+
+def lines(record: Mapping[str, Any], directory: Path, argv: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each line with its tone: a finding's status, the verdict, or "plain"."""
+    notable = [finding for finding in record["findings"] if finding["status"] not in ("pass", "skipped")]
+    shown: Counter[str] = Counter()
+    totals = Counter(finding["id"] for finding in notable)
+    # What stopped the run comes last, next to the verdict, where the eye lands.
+    for finding in sorted(notable, key=lambda finding: finding["stops"]):
+        shown[finding["id"]] += 1
+        if shown[finding["id"]] <= SHOWN_PER_ID:
+            yield from _finding_lines(finding)
+        elif shown[finding["id"]] == totals[finding["id"]]:
+            yield "plain", f"{INDENT}and {totals[finding['id']] - SHOWN_PER_ID} more of {finding['id']} in the report"
+    counts = Counter(finding["status"] for finding in record["findings"])
+    tally = ", ".join(f"{counts[status]} {status}" for status in ("fail", "unknown", "warn", "pass") if counts[status])
+    mode = " (check mode: no node was changed)" if record["check_mode"] else ""
+    yield "plain", ""
+    yield record["verdict"], f"Railyard {record['flow']}: {record['verdict'].upper()}{mode}. Findings: {tally or 0}."
+    for summary in hooks(FLOWS[record["flow"]].stages, "summary"):
+        yield from (("plain", f"  {line}") for line in summary(record))
+    yield "plain", f"  Report:    {directory / 'report.html'}"
+    left_running = record["flow"] in ("deploy", "site", "testbed") and any(step["changed"] for step in record["steps"])
+    if (left_running or record.get("serving", {}).get("endpoints")) and not record["check_mode"]:
+        yield "plain", f"  Teardown:  {teardown_command(record, argv)}"
+
+
+def teardown_command(record: Mapping[str, Any], argv: Sequence[str]) -> str:
+    """This command line's inventories and connection options, but none of its variables, which may be secret."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    for flags in REPEATED_OPTIONS:
+        parser.add_argument(*flags, dest=flags[0], action="append", default=[])
+    given = vars(parser.parse_known_args(argv[1:])[0])
+    options = [word for flag, values in given.items() for value in values for word in (flag, value)]
+    for key in ("name", "state_dir"):
+        if record["settings"][key] != specs()[PREFIX + key]["default"]:
+            value = record["settings"][key]
+            plain = shlex.quote(value) == value
+            options += ["-e", f"{PREFIX}{key}={value}" if plain else json.dumps({PREFIX + key: value})]
+    program = Path(argv[0])
+    if shutil.which(program.name) == str(program):
+        program = Path(program.name)
+    elif program.is_relative_to(Path.cwd()):
+        program = program.relative_to(Path.cwd())
+    playbook = "playbooks/teardown.yml" if Path("playbooks/teardown.yml").exists() else "railyard.cluster.teardown"
+    return shlex.join([str(program), playbook, *options])
+
+
+def failure(record: Mapping[str, Any]) -> str:
+    """The first cause, in one sentence."""
+    first = next(finding for finding in record["findings"] if finding["stops"])
+    if not wording.place(first):
+        return wording.outcome(first)
+    return f"{first['id']}: {wording.place(first)}: {wording.outcome(first)}"
+
+
+def stats(record: Mapping[str, Any], directory: Path) -> dict[str, Any]:
+    """What AWX keeps as the job's artifacts."""
+    found = {
+        "verdict": record["verdict"],
+        "run_id": record["id"],
+        "flow": record["flow"],
+        "record": str(directory / "run.json"),
+        "failures": [wording.headline(finding) for finding in record["findings"] if finding["stops"]][:50],
+    }
+    for more in hooks(FLOWS[record["flow"]].stages, "stats"):
+        found.update(more(record))
+    return found
+
+
+def _finding_lines(finding: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    yield "fail" if finding["stops"] else "warn", wording.headline(finding)
+    if finding["stops"]:
+        yield from (("plain", f"{INDENT}| {line}") for line in finding["evidence"].splitlines()[-EVIDENCE_LINES:])
+    if not finding["waived"]:
+        yield "plain", f"{INDENT}fix: " + finding["fix"].replace("\n", f"\n{INDENT}     ")
+    if waiver := wording.waiver(finding):
+        yield "plain", f"{INDENT}to go on regardless: {waiver}"
