@@ -6,7 +6,7 @@ import contextlib
 import ipaddress
 import os
 import struct
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 from .files import read_text
@@ -60,6 +60,17 @@ def describe(ports: Iterable[int] | None = None) -> list[dict[str, Any]]:
         }
         for listener in sorted(chosen, key=lambda listener: (listener.port, listener.address))
     ]
+
+
+def holder_name(described: dict[str, Any]) -> str:
+    return f"{described['program']} (pid {described['pid']})" if described["pid"] else "another user's process"
+
+
+def held_by(port: int, pids: Collection[int]) -> bool | None:
+    """Whether one of these processes listens on the port. None if one of them can't be looked into."""
+    if owners([listener.inode for listener in listeners() if listener.port == port], pids):
+        return True
+    return False if pids and all(os.access(PROC / str(pid) / "fd", os.R_OK) for pid in pids) else None
 
 
 def _address(hexadecimal: str) -> str:

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
 import time
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .._core import processes
-from .._core.deployment import Deployment, checked_name
+from .._core import processes, sockets
+from .._core.deployment import Deployment
 from .._core.errors import NodeError
 from .._core.files import make_directories, read_json, tail, write_atomically, write_json
+from .._core.remove import delete_tree
 from . import runtime
 from .directory import JOB_FORMAT, JobDirectory
 from .spec import JobSpec, Secrets
+from .status import LIVE, directory
+from .status import read as status
 
 if TYPE_CHECKING:
     # Ansible ships what a module imports, and the runtime is packed from what was shipped.
@@ -26,43 +29,8 @@ if TYPE_CHECKING:
 POLL_SECONDS = 0.05
 START_SECONDS = 60
 CLEAN_UP_SECONDS = 40
-LIVE = ("running", "ready")
 
-
-def directory(deployment: Deployment, name: str) -> JobDirectory:
-    return JobDirectory(deployment.directory / "jobs" / checked_name(name, "The job's name"))
-
-
-def status(deployment: Deployment, name: str) -> dict[str, Any]:
-    """`state` is absent, running, ready, ended, or lost: the supervisor died, as in a reboot."""
-    job = directory(deployment, name)
-    order = job.order()
-    if order is None:
-        return {"name": name, "state": "absent"}
-    found = read_json(job.status_file) or {"state": "lost"}
-    if found["state"] in LIVE and not job.supervisor(found):
-        found = read_json(job.status_file)  # it may have ended in between
-        found["state"] = "ended" if found["state"] == "ended" else "lost"
-    if found["state"] == "lost":
-        rebooted = "boot" in found and not processes.same_boot(found["boot"])
-        ending = "did not survive a reboot" if rebooted else "lost its supervisor"
-        found.update(reason="lost", ending=ending, succeeded=False, exit_code=None)
-    elif found["state"] in LIVE:
-        found["seconds"] = round(time.monotonic() - found["began"], 2)
-        found["frozen"] = processes.stopped(processes.Process(*entry) for entry in found["processes"])
-    pids = [pid for pid, _ in found.get("processes", [])] if found["state"] in LIVE else []
-    shown = {key: value for key, value in found.items() if key not in ("boot", "supervisor", "processes", "began")}
-    known = {key: order[key] for key in ("digest", "secrets_digest", "mark")}
-    return {**shown, **known, "name": name, "pids": pids, "directory": str(job.path), "facts": order["spec"]["facts"]}
-
-
-def is_current(found: dict[str, Any], spec: JobSpec, secrets: Secrets) -> bool:
-    """Whether a job with this status is alive and is what `spec` and `secrets` would start."""
-    return (
-        found["state"] in LIVE
-        and found["digest"] == spec.digest()
-        and found["secrets_digest"] == secrets.digest(found["mark"])
-    )
+__all__ = ["LIVE", "directory", "remove", "start", "status", "stop", "wait"]
 
 
 def start(deployment: Deployment, name: str, spec: JobSpec, secrets: Secrets | None = None) -> dict[str, Any]:
@@ -78,8 +46,13 @@ def start(deployment: Deployment, name: str, spec: JobSpec, secrets: Secrets | N
     for link in spec.links:
         if link.startswith("/") or ".." in link.split("/"):
             raise NodeError(f"The link {link!r} would leave the job's directory.")
-    deployment.record("job", name)
+    ports = [spec.ready["port"]] if spec.ready else []
     _clear(deployment, name)
+    for holder in sockets.describe(ports):
+        raise NodeError(f"Port {holder['port']} is taken by {sockets.holder_name(holder)}, which was left alone.")
+    deployment.record("job", name, ports=ports, members=(spec.group or {}).get("members", []))
+    for kept in spec.directories:
+        make_directories(Path(kept))
     make_directories(job.path)
     for file_name, content in files.items():
         write_atomically(job.path / file_name, content)
@@ -137,9 +110,7 @@ def remove(deployment: Deployment, name: str) -> bool:
 
 def _clear(deployment: Deployment, name: str) -> None:
     stop(deployment, name)
-    path = directory(deployment, name).path
-    if path.exists():
-        shutil.rmtree(path)
+    delete_tree(directory(deployment, name).path)
 
 
 def _launch(job: JobDirectory) -> None:

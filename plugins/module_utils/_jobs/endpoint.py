@@ -23,7 +23,6 @@ class Endpoint:
     port: int
     model: str
     health_path: str | None = "/health"
-    lists_model: bool = True  # False for a server whose model list says nothing about what it loaded
     api: str = "auto"  # "chat", "completions", or "auto": the second where the first is refused
     api_key: str | None = None
 
@@ -36,8 +35,6 @@ class Endpoint:
             self.request(self.health_path, timeout)
 
     def check_listed(self, timeout: float) -> None:
-        if not self.lists_model:
-            return
         try:
             listed = [model["id"] for model in json.loads(self.request("/v1/models", timeout))["data"]]
         except (ValueError, KeyError, TypeError) as error:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
 from .._core import sockets
@@ -17,10 +18,11 @@ QUERY_SECONDS = 30
 class Readiness(threading.Thread):
     """Times count from the workload's start. The supervisor owns the deadline."""
 
-    def __init__(self, endpoint: Endpoint, timeout: float) -> None:
+    def __init__(self, endpoint: Endpoint, timeout: float, our_pids: Callable[[], list[int]]) -> None:
         super().__init__(daemon=True)
         self.endpoint = endpoint
         self.timeout = timeout
+        self.our_pids = our_pids
         self.began = time.monotonic()
         self.waiting_for = f"port {endpoint.port} to open"
         self.times: dict[str, float] = {}
@@ -42,6 +44,8 @@ class Readiness(threading.Thread):
                 time.sleep(POLL_SECONDS)
 
     def _attempt(self) -> None:
+        if sockets.held_by(self.endpoint.port, self.our_pids()) is False:
+            raise NodeError(f"port {self.endpoint.port} is not held by this job")
         self.endpoint.check_health(QUERY_SECONDS)
         self.times.setdefault("health_seconds", self._elapsed())
         self.endpoint.check_listed(QUERY_SECONDS)

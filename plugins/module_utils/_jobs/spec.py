@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 
@@ -18,6 +19,7 @@ class JobSpec:
     cwd: str | None = None  # default: the job's directory
     files: dict[str, str] = field(default_factory=dict)  # written into the job's directory, mode 0600
     links: dict[str, str] = field(default_factory=dict)  # symbolic links under the job's directory `links`
+    directories: list[str] = field(default_factory=list)  # made before it starts, and kept: caches
     adopts: bool = True  # False: what the workload leaves behind on purpose, such as a daemon, is not ours to end
     deadline: float | None = None  # seconds until the supervisor stops it
     grace: float = 10  # seconds between TERM and KILL
@@ -49,3 +51,16 @@ class Secrets:
         if self == Secrets():
             return None
         return hashlib.pbkdf2_hmac("sha256", json.dumps(asdict(self), sort_keys=True).encode(), salt.encode(), 2000).hex()
+
+
+def from_options(options: Mapping[str, Any]) -> tuple[JobSpec, Secrets]:
+    """From the options of the `job` module. The planner uses it too, so both reach the same digest."""
+    given = {item.name: options[item.name] for item in fields(JobSpec) if options.get(item.name) is not None}
+    spec = JobSpec(**{**given, "env": as_environment(options.get("env") or {})})
+    secret_env = as_environment(options.get("secret_env") or {})
+    return spec, Secrets(secret_env, dict(options.get("secret_files") or {}), options.get("api_key"))
+
+
+def as_environment(values: Mapping[str, Any]) -> dict[str, str]:
+    """YAML turns `1` and `true` into other types; programs such as NCCL read only numbers as switches."""
+    return {name: str(int(value) if isinstance(value, bool) else value) for name, value in values.items() if value is not None}

@@ -68,7 +68,8 @@ class Supervisor:
         copier = threading.Thread(target=self.log.copy_from, args=(child.stdout.fileno(),), daemon=True)
         copier.start()
         if self.spec.ready:
-            self.readiness = Readiness(Endpoint.of(self.spec.ready, self.secrets.api_key), self.spec.ready["timeout"])
+            endpoint = Endpoint.of(self.spec.ready, self.secrets.api_key)
+            self.readiness = Readiness(endpoint, self.spec.ready["timeout"], self._workload_pids)
             self.readiness.start()
         while not (ending := self._ending(child)):
             self._keep_status()
@@ -170,6 +171,9 @@ class Supervisor:
             if not tree:
                 break
         return number == signal.SIGKILL
+
+    def _workload_pids(self) -> list[int]:
+        return [process.pid for process in (self.workload.processes() if self.spec.container else self._descendants())]
 
     def _descendants(self) -> set[Process]:
         assert self.me

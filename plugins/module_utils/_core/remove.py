@@ -1,0 +1,28 @@
+"""Removes the directories that a deployment made."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+from .deployment import Deployment
+from .errors import NodeError
+from .mounts import mounts_under
+
+
+def delete_tree(path: Path) -> None:
+    """Delete it, but never through a link or a mount: what is behind those is someone else's."""
+    if mounted := mounts_under(path.parent.resolve() / path.name):
+        raise NodeError(f"{path} was not deleted, because {mounted[0].source} is mounted on {mounted[0].target}.")
+    if path.is_symlink() or path.is_file():
+        path.unlink()
+    elif path.exists():
+        shutil.rmtree(path)
+
+
+def _directory(_: Deployment, entry: dict[str, Any]) -> None:
+    delete_tree(Path(entry["key"]))
+
+
+REMOVERS = {"directory": ("files", _directory)}

@@ -1,0 +1,84 @@
+"""Takes a deployment off a node, by its ledger alone."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from .._core import remove as core
+from .._core import sockets
+from .._core.deployment import Deployment
+from .._core.errors import NodeError
+from .._jobs import remove as jobs
+
+Remover = Callable[[Deployment, dict[str, Any]], None]
+
+# Clients go before their server, or they hang on it.
+PHASES = ("workloads", "mounts", "exports", "files")
+REMOVERS: dict[str, tuple[str, Remover]] = {**core.REMOVERS, **jobs.REMOVERS}
+try:
+    from .._containers import remove as containers
+
+    REMOVERS.update(containers.REMOVERS)
+except ImportError:
+    pass
+try:
+    from .._weights import remove as weights
+
+    REMOVERS.update(weights.REMOVERS)
+except ImportError:
+    pass
+try:
+    from .._nfs import remove as nfs
+
+    REMOVERS.update(nfs.REMOVERS)
+except ImportError:
+    pass
+try:
+    from .._testbed import remove as testbed
+
+    REMOVERS.update(testbed.REMOVERS)
+except ImportError:
+    pass
+try:
+    from .._window import remove as window
+
+    REMOVERS.update(window.REMOVERS)
+except ImportError:
+    pass
+PORT_SECONDS = 5
+
+
+def phase_of(entry: dict[str, Any]) -> str:
+    return REMOVERS[entry["kind"]][0] if entry["kind"] in REMOVERS else PHASES[-1]
+
+
+def due(deployment: Deployment, phase: str) -> list[dict[str, Any]]:
+    return [entry for entry in reversed(deployment.entries()) if phase_of(entry) == phase]
+
+
+def describe(entry: dict[str, Any]) -> str:
+    return f"{entry['kind']} {entry['key']}"
+
+
+def remove(deployment: Deployment, phase: str) -> tuple[list[str], list[dict[str, str]]]:
+    """What was removed, and what is left with the reason. An entry stays on record until it is gone."""
+    removed, left = [], []
+    for entry in due(deployment, phase):
+        try:
+            if entry["kind"] not in REMOVERS:
+                raise NodeError("a newer Railyard made it, and only that knows how to remove it")
+            REMOVERS[entry["kind"]][1](deployment, entry)
+            deployment.forget(entry["kind"], entry["key"])
+            removed.append(describe(entry))
+        except (NodeError, OSError) as error:
+            left.append({"what": describe(entry), "why": str(error)})
+    return removed, left
+
+
+def still_listening(ports: list[int]) -> list[dict[str, Any]]:
+    deadline = time.monotonic() + PORT_SECONDS
+    while (found := sockets.describe(ports)) and time.monotonic() < deadline:
+        time.sleep(0.2)
+    return found

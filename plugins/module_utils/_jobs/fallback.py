@@ -1,0 +1,45 @@
+"""The last form of a server that was ready, kept so that a failed change can go back to it."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from .._core.deployment import Deployment
+from .._core.errors import NodeError
+from .._core.files import read_json, write_json
+from . import control
+from .directory import JOB_FORMAT
+from .spec import JobSpec, Secrets
+
+
+def keep(deployment: Deployment, name: str, facts: dict[str, Any]) -> bool:
+    job = control.directory(deployment, name)
+    order = job.order()
+    if order is None:
+        raise NodeError(f"There is no job {name} to keep.")
+    members = (order["spec"]["group"] or {}).get("members", [])
+    changed = deployment.record("server", name, digest=order["digest"], members=members, facts=facts)
+    kept = {"format": JOB_FORMAT, "spec": order["spec"], "secrets": asdict(job.secrets())}
+    if kept == read_json(_file(deployment, name)):
+        return changed
+    write_json(_file(deployment, name), kept)
+    return True
+
+
+def restore(deployment: Deployment, name: str, token: str) -> dict[str, Any]:
+    kept = read_json(_file(deployment, name))
+    if kept is None:
+        raise NodeError(f"Job {name} has never been ready on this node, so there is nothing to go back to.")
+    spec = JobSpec(**kept["spec"])
+    group = spec.group and {**spec.group, "token": token}
+    return control.start(deployment, name, replace(spec, group=group), Secrets(**kept["secrets"]))
+
+
+def discard(deployment: Deployment, name: str) -> None:
+    _file(deployment, name).unlink(missing_ok=True)
+
+
+def _file(deployment: Deployment, name: str) -> Path:
+    return deployment.directory / f"{name}.last-ready.json"

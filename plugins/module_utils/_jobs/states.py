@@ -1,0 +1,89 @@
+"""What each state of the `job` module does."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from .._core.deployment import Deployment
+from .._core.errors import NodeError
+from . import control, fallback, status
+from .collect import collect
+from .spec import from_options
+
+Params = Mapping[str, Any]
+SHOWN_IN_DIFF = ("argv", "env", "cwd", "container", "facts")
+
+
+def started(deployment: Deployment, params: Params, check_mode: bool) -> dict[str, Any]:
+    name = params["name"]
+    spec, secrets = from_options(params)
+    found = status.read(deployment, name)
+    if status.is_current(found, spec, secrets):
+        return {"job": found, "pending": False}
+    order = status.directory(deployment, name).order() if found["state"] in status.LIVE else None
+    diff = {"before": _shown(order["spec"]) if order else "", "after": _shown(asdict(spec))}
+    if not check_mode:
+        found = control.start(deployment, name, spec, secrets)
+    return {"changed": True, "job": found, "pending": False, "diff": diff}
+
+
+def waited_for(deployment: Deployment, params: Params, check_mode: bool) -> dict[str, Any]:
+    name = params["name"]
+    if check_mode:
+        return _collected(deployment, params)
+    found = control.wait(deployment, name, params["wait_seconds"], until_ready=params["state"] == "ready")
+    if found["state"] == "absent":
+        raise NodeError(f"Deployment {deployment.name} has no job {name} on this node.")
+    result = collect(deployment, found, log_lines=params["log_lines"], patterns=params["patterns"])
+    if params["remove"] and found["state"] not in status.LIVE:
+        control.remove(deployment, name)
+    return result
+
+
+def stopped(deployment: Deployment, params: Params, check_mode: bool) -> dict[str, Any]:
+    name = params["name"]
+    changed = status.is_supervised(deployment, name) if check_mode else control.stop(deployment, name)
+    return {"changed": changed, **_collected(deployment, params)}
+
+
+def absent(deployment: Deployment, params: Params, check_mode: bool) -> dict[str, Any]:
+    result = stopped(deployment, params, check_mode)
+    existed = deployment.entry("job", params["name"]) is not None
+    if not check_mode:
+        control.remove(deployment, params["name"])
+    return {**result, "changed": existed, "diff": {"before": f"job {params['name']}\n" * existed, "after": ""}}
+
+
+def kept(deployment: Deployment, params: Params, check_mode: bool) -> dict[str, Any]:
+    changed = check_mode or fallback.keep(deployment, params["name"], params["facts"])
+    return {"changed": changed, "job": status.read(deployment, params["name"]), "pending": False}
+
+
+def restored(deployment: Deployment, params: Params, check_mode: bool) -> dict[str, Any]:
+    name = params["name"]
+    token = params["lease_holder"] or "restored"
+    found = status.read(deployment, name) if check_mode else fallback.restore(deployment, name, token)
+    return {"changed": True, "job": found, "pending": False}
+
+
+def _collected(deployment: Deployment, params: Params) -> dict[str, Any]:
+    found = status.read(deployment, params["name"])
+    return collect(deployment, found, log_lines=params["log_lines"], patterns=params["patterns"])
+
+
+def _shown(spec: Mapping[str, Any]) -> str:
+    return json.dumps({key: spec[key] for key in SHOWN_IN_DIFF if spec[key]}, indent=2, sort_keys=True) + "\n"
+
+
+STATES: dict[str, Callable[[Deployment, Params, bool], dict[str, Any]]] = {
+    "started": started,
+    "ready": waited_for,
+    "ended": waited_for,
+    "stopped": stopped,
+    "absent": absent,
+    "kept": kept,
+    "restored": restored,
+}

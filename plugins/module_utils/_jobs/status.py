@@ -1,0 +1,56 @@
+"""How a job is doing, read without disturbing it."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from .._core import processes
+from .._core.deployment import Deployment, checked_name
+from .._core.files import read_json
+from .directory import JobDirectory
+from .spec import JobSpec, Secrets
+
+LIVE = ("running", "ready")
+
+
+def directory(deployment: Deployment, name: str) -> JobDirectory:
+    return JobDirectory(deployment.directory / "jobs" / checked_name(name, "The job's name"))
+
+
+def read(deployment: Deployment, name: str) -> dict[str, Any]:
+    """`state` is absent, running, ready, ended, or lost: the supervisor died, as in a reboot."""
+    job = directory(deployment, name)
+    order = job.order()
+    if order is None:
+        return {"name": name, "state": "absent"}
+    found = read_json(job.status_file) or {"state": "lost"}
+    if found["state"] in LIVE and not job.supervisor(found):
+        found = read_json(job.status_file)  # it may have ended in between
+        found["state"] = "ended" if found["state"] == "ended" else "lost"
+    if found["state"] == "lost":
+        rebooted = "boot" in found and not processes.same_boot(found["boot"])
+        ending = "did not survive a reboot" if rebooted else "lost its supervisor"
+        found.update(reason="lost", ending=ending, succeeded=False, exit_code=None)
+    elif found["state"] in LIVE:
+        found["seconds"] = round(time.monotonic() - found["began"], 2)
+        found["frozen"] = processes.stopped(processes.Process(*entry) for entry in found["processes"])
+    pids = [pid for pid, _ in found.get("processes", [])] if found["state"] in LIVE else []
+    shown = {key: value for key, value in found.items() if key not in ("boot", "supervisor", "processes", "began")}
+    known = {key: order[key] for key in ("digest", "secrets_digest", "mark")}
+    return {**shown, **known, "name": name, "pids": pids, "directory": str(job.path), "facts": order["spec"]["facts"]}
+
+
+def is_current(found: dict[str, Any], spec: JobSpec, secrets: Secrets) -> bool:
+    """Whether a job with this status is alive and is what `spec` and `secrets` would start."""
+    return (
+        found["state"] in LIVE
+        and found["digest"] == spec.digest()
+        and found["secrets_digest"] == secrets.digest(found["mark"])
+    )
+
+
+def is_supervised(deployment: Deployment, name: str) -> bool:
+    job = directory(deployment, name)
+    found = read_json(job.status_file)
+    return bool(found and found["state"] in LIVE and job.supervisor(found))

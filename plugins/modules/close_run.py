@@ -1,0 +1,50 @@
+# Copyright: The Railyard maintainers
+# GNU General Public License v3.0+ (see LICENSE)
+
+DOCUMENTATION = r"""
+module: close_run
+short_description: Write a run's record and report, and give its verdict
+version_added: 0.1.0
+author: The Railyard maintainers
+description:
+  - Writes C(run.json), C(report.html) and C(junit.xml) on the controller and prints the summary. It then fails if a
+    finding stopped the run. Call it with C(run_once).
+  - The return values are also published as the play's statistic C(railyard), which AWX keeps as the job's artifacts.
+attributes:
+  check_mode:
+    description: Writes the record of the check.
+    support: full
+  diff_mode:
+    description: Has nothing to show.
+    support: N/A
+"""
+
+EXAMPLES = r"""
+- name: Write the record
+  railyard.cluster.close_run:
+  run_once: true
+"""
+
+RETURN = r"""
+verdict:
+  description: One of C(pass), C(warn) and C(fail).
+  returned: always
+  type: str
+run_id:
+  description: The run's id, which names its directory.
+  returned: always
+  type: str
+flow:
+  description: The flow that ran.
+  returned: always
+  type: str
+record:
+  description: The path of C(run.json) on the controller.
+  returned: always
+  type: str
+failures:
+  description: The first 50 findings that stopped the run, a line each.
+  returned: always
+  type: list
+  elements: str
+"""

@@ -1,0 +1,140 @@
+#!/usr/bin/python
+# Copyright: The Railyard maintainers
+# GNU General Public License v3.0+ (see LICENSE)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: deployment
+short_description: Lease a deployment on a node, or remove all that it created there
+version_added: 0.1.0
+author: The Railyard maintainers
+description:
+  - Removal works from the node's ledger alone, so it needs none of the settings that the deployment was made with.
+  - A lease keeps two runs from changing one deployment at once. It lapses 90 seconds after it was last renewed.
+extends_documentation_fragment:
+  - railyard.cluster.deployment
+attributes:
+  check_mode:
+    description: Lists what would be removed, and takes no lease.
+    support: full
+  diff_mode:
+    description: Shows the ledger's entries that go.
+    support: full
+options:
+  state:
+    description:
+      - V(claimed) takes the lease for O(lease_holder), and V(released) gives it back. Neither counts as a change.
+      - V(absent) removes what the ledger lists, and fails if anything is left.
+    type: str
+    required: true
+    choices: [claimed, released, absent]
+  force:
+    description: Take the lease although another run holds it.
+    type: bool
+    default: false
+  revision:
+    description:
+      - Claim only if the ledger is still at this revision, as M(railyard.cluster.node_info) gave it.
+      - An empty string stands for no ledger.
+    type: str
+  phases:
+    description:
+      - What to remove. In a cluster, finish each phase on all nodes before the next, or NFS clients hang.
+    type: list
+    elements: str
+    choices: [workloads, mounts, exports, files]
+    default: [workloads, mounts, exports, files]
+"""
+
+EXAMPLES = r"""
+- name: Remove a deployment from a single machine
+  railyard.cluster.deployment:
+    deployment: staging
+    state: absent
+"""
+
+RETURN = r"""
+removed:
+  description: What was removed.
+  returned: when O(state=absent)
+  type: list
+  elements: str
+  sample: [job serve]
+left:
+  description: What could not be removed, each with C(what) and C(why).
+  returned: when O(state=absent)
+  type: list
+  elements: dict
+ports:
+  description: The ports of the servers that were removed.
+  returned: when O(state=absent)
+  type: list
+  elements: int
+listening:
+  description: The sockets that still listen on those ports.
+  returned: when O(state=absent)
+  type: list
+  elements: dict
+gpu_memory:
+  description: For each GPU that the deployment used, the bytes that it C(held), and whether they were C(returned).
+  returned: when O(state=absent)
+  type: list
+  elements: dict
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._core.deployment import Deployment
+from ..module_utils._core.errors import NodeError
+from ..module_utils._core.module import DEPLOYMENT_OPTIONS, open_deployment, run_module
+from ..module_utils._flows import removal
+
+ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
+    **DEPLOYMENT_OPTIONS,
+    "state": {"type": "str", "required": True, "choices": ["claimed", "released", "absent"]},
+    "force": {"type": "bool", "default": False},
+    "revision": {"type": "str"},
+    "phases": {"type": "list", "elements": "str", "choices": list(removal.PHASES), "default": list(removal.PHASES)},
+}
+
+
+def lease(module: AnsibleModule) -> dict[str, Any]:
+    params = module.params
+    deployment = Deployment(params["state_dir"], params["deployment"])
+    if module.check_mode:
+        return {}
+    if params["state"] == "released":
+        deployment.release(params["lease_holder"])
+        return {}
+    deployment.hold(params["lease_holder"], force=params["force"])
+    if params["revision"] not in (None, deployment.revision() or "") and not params["force"]:
+        deployment.release(params["lease_holder"])
+        raise NodeError(f"Another run changed deployment {deployment.name} since this one looked.", fix="run again")
+    return {}
+
+
+def remove(module: AnsibleModule) -> dict[str, Any]:
+    deployment = open_deployment(module)
+    result = removal.tear_down(deployment, module.params["phases"], check_mode=module.check_mode)
+    result["changed"] = bool(result["removed"])
+    result["diff"] = {"before": "".join(f"{what}\n" for what in result["removed"]), "after": ""}
+    if not module.params["lease_holder"] and not module.check_mode:
+        deployment.release("")
+    if result["left"]:
+        raise NodeError("; ".join(f"{item['what']} is left: {item['why']}" for item in result["left"]), **result)
+    return result
+
+
+def main() -> None:
+    run_module(
+        lambda module: remove(module) if module.params["state"] == "absent" else lease(module),
+        ARGUMENT_SPEC,
+        required_if=[("state", "claimed", ["lease_holder"]), ("state", "released", ["lease_holder"])],
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,146 @@
+#!/usr/bin/python
+# Copyright: The Railyard maintainers
+# GNU General Public License v3.0+ (see LICENSE)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: node_info
+short_description: Observe all that Railyard plans from, in one call
+version_added: 0.1.0
+author: The Railyard maintainers
+description:
+  - Reads the node's system, network, RDMA devices, GPUs, container runtime, NFS server, checkpoint, listening
+    sockets, and what a deployment has on record there.
+  - It changes nothing and needs no root. A section that cannot be read is empty, and RV(node.errors) says why.
+attributes:
+  check_mode:
+    description: Changes nothing in either mode.
+    support: full
+  diff_mode:
+    description: Has nothing to show.
+    support: N/A
+options:
+  deployment:
+    description: The deployment whose ledger and jobs to read.
+    type: str
+    default: default
+  state_dir:
+    description: The node's directory for the ledgers and jobs of all deployments.
+    type: path
+    default: ~/.local/state/railyard
+  sysfs_root:
+    description: Where sysfs is mounted.
+    type: path
+    default: /sys
+  head:
+    description: Whether this node is the head, which holds the model's source.
+    type: bool
+    default: false
+  venv:
+    description: The virtual environment that engines run from.
+    type: path
+  image:
+    description: A container image to look for.
+    type: str
+  container_runtime:
+    description: The container runtime to ask.
+    type: str
+    default: auto
+  model:
+    description: A Hugging Face id or a path, to look for on the node.
+    type: str
+  model_revision:
+    description: The branch, tag or commit of O(model).
+    type: str
+  model_cache:
+    description: The Hugging Face cache, if it is not the user's usual one.
+    type: path
+"""
+
+EXAMPLES = r"""
+- name: Observe the node
+  railyard.cluster.node_info:
+  register: observed
+
+- name: Show its GPUs
+  ansible.builtin.debug:
+    var: observed.node.gpus.devices
+"""
+
+RETURN = r"""
+node:
+  description: The observation, as a run record keeps it.
+  returned: success
+  type: dict
+  contains:
+    system:
+      description: Kernel, distribution, processors, memory and limits.
+      type: dict
+    network:
+      description: Interfaces with their addresses, and routes.
+      type: dict
+    rdma:
+      description: RDMA ports and their GIDs, and how NICs and GPUs pair.
+      type: dict
+    gpus:
+      description: The GPUs, their memory and their processes.
+      type: dict
+    containers:
+      description: The container runtime, and the image.
+      type: dict
+    weights:
+      description: The checkpoint, where the node has it.
+      type: dict
+    nfs:
+      description: The NFS server, its exports, and NFS mounts.
+      type: dict
+    sockets:
+      description: Listening TCP sockets, with their processes where this user may see them.
+      type: dict
+    deployment:
+      description: The deployment's directory, ledger, lease and jobs, and the live jobs of other deployments.
+      type: dict
+    errors:
+      description: For each section that could not be read, the reason.
+      type: dict
+"""
+
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._core.module import DEPLOYMENT_OPTIONS, run_module
+from ..module_utils._core.query import Query
+from ..module_utils._flows.observation import observe
+
+ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
+    "deployment": DEPLOYMENT_OPTIONS["deployment"],
+    "state_dir": DEPLOYMENT_OPTIONS["state_dir"],
+    "sysfs_root": {"type": "path", "default": "/sys"},
+    "head": {"type": "bool", "default": False},
+    "venv": {"type": "path"},
+    "image": {"type": "str"},
+    "container_runtime": {"type": "str", "default": "auto"},
+    "model": {"type": "str"},
+    "model_revision": {"type": "str"},
+    "model_cache": {"type": "path"},
+}
+
+
+def look(module: AnsibleModule) -> dict[str, Any]:
+    given = {
+        key: Path(value) if value and ARGUMENT_SPEC[key]["type"] == "path" else value
+        for key, value in module.params.items()
+    }
+    query = Query(name=given.pop("deployment"), is_head=given.pop("head"), paths=(given["state_dir"],), **given)
+    return {"node": observe(query)}
+
+
+def main() -> None:
+    run_module(look, ARGUMENT_SPEC)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,33 @@
+# Copyright: The Railyard maintainers
+# GNU General Public License v3.0+ (see LICENSE)
+
+DOCUMENTATION = r"""
+module: open_run
+short_description: Begin a run of a flow
+version_added: 0.1.0
+author: The Railyard maintainers
+description:
+  - Reads and checks each host's C(railyard_*) variables. It contacts no node.
+  - Railyard's roles begin with it. Every host of the play must reach it together, so use neither C(serial) nor the
+    C(free) strategy. End the run with M(railyard.cluster.close_run).
+attributes:
+  check_mode:
+    description: Marks the run as a check.
+    support: full
+  diff_mode:
+    description: Has nothing to show.
+    support: N/A
+options:
+  flow:
+    description: The flow that follows, such as V(deploy). It decides which settings are needed and what is checked.
+    type: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Read the settings
+  railyard.cluster.open_run:
+    flow: observe
+"""
+
+RETURN = r"""#"""

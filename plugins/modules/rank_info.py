@@ -1,0 +1,144 @@
+#!/usr/bin/python
+# Copyright: The Railyard maintainers
+# GNU General Public License v3.0+ (see LICENSE)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: rank_info
+short_description: Examine one rank of a served model
+version_added: 0.1.0
+author: The Railyard maintainers
+description:
+  - Reports whether the job of a rank is alive, its log, and, where the rank has the API, a real completion. The
+    completion is asked for with the key that the job was started with.
+  - It does not fail for a sick rank; its result says what it found.
+extends_documentation_fragment:
+  - railyard.cluster.deployment
+attributes:
+  check_mode:
+    description: Changes nothing in either mode.
+    support: full
+  diff_mode:
+    description: Has nothing to show.
+    support: N/A
+options:
+  name:
+    description: The job's name.
+    type: str
+    default: serve
+  completion_timeout:
+    description: Seconds to wait for a completion. By default none is asked for.
+    type: float
+  activity_seconds:
+    description: Watch for this long whether the rank's processes use processor time.
+    type: float
+  package:
+    description: A Python package whose version to read, in the rank's own interpreter or container.
+    type: str
+  interfaces:
+    description: Network interfaces whose byte counters to read.
+    type: list
+    elements: str
+    default: []
+  rdma_ports:
+    description: RDMA ports whose counters to read, each as C(device:port).
+    type: list
+    elements: str
+    default: []
+  log_lines:
+    description: How many lines of the log's end to return.
+    type: int
+    default: 40
+  patterns:
+    description: Regular expressions whose matching lines to return, from anywhere in the log.
+    type: list
+    elements: str
+    default: []
+"""
+
+EXAMPLES = r"""
+- name: Ask the deployed model for a completion
+  railyard.cluster.rank_info:
+    completion_timeout: 30
+  register: rank
+  failed_when: rank.completion.text is not defined
+"""
+
+RETURN = r"""
+job:
+  description: The job's status, as M(railyard.cluster.job) gives it.
+  returned: success
+  type: dict
+log:
+  description: The end of the log.
+  returned: success
+  type: str
+matches:
+  description: The lines that match O(patterns).
+  returned: success
+  type: list
+  elements: str
+completion:
+  description:
+    - The C(text) and its timing, or C(problem) and whether it C(timed_out).
+    - After a time-out, C(tokens_moved) says whether the engine's own token counters advanced, or is null without them.
+  returned: when asked for, on a live rank that has the API
+  type: dict
+cpu_seconds:
+  description: Processor time that the rank used while it was watched, or null if its processes cannot be seen.
+  returned: when O(activity_seconds) is set
+  type: float
+version:
+  description: The version of O(package), or null if it could not be read.
+  returned: when O(package) is set
+  type: str
+counters:
+  description: Traffic sent and received so far by each interface and port, or null for one without counters.
+  returned: success
+  type: dict
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._core.module import DEPLOYMENT_OPTIONS, open_deployment, run_module
+from ..module_utils._jobs import control
+from ..module_utils._jobs.collect import collect
+from ..module_utils._serve import examination, traffic
+
+ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
+    **DEPLOYMENT_OPTIONS,
+    "name": {"type": "str", "default": "serve"},
+    "completion_timeout": {"type": "float"},
+    "activity_seconds": {"type": "float"},
+    "package": {"type": "str"},
+    "interfaces": {"type": "list", "elements": "str", "default": []},
+    "rdma_ports": {"type": "list", "elements": "str", "default": []},
+    "log_lines": {"type": "int", "default": 40},
+    "patterns": {"type": "list", "elements": "str", "default": []},
+}
+
+
+def examine(module: AnsibleModule) -> dict[str, Any]:
+    params = module.params
+    deployment, name = open_deployment(module), params["name"]
+    found: dict[str, Any] = {}
+    if params["completion_timeout"]:
+        found.update(examination.completion(deployment, name, params["completion_timeout"]))
+    if params["activity_seconds"]:
+        found["cpu_seconds"] = examination.cpu_seconds(deployment, name, params["activity_seconds"])
+    if params["package"]:
+        found["version"] = examination.version(deployment, name, params["package"])
+    found["counters"] = traffic.counters(params["interfaces"], params["rdma_ports"])
+    status = control.status(deployment, name)
+    return {**found, **collect(deployment, status, log_lines=params["log_lines"], patterns=params["patterns"])}
+
+
+def main() -> None:
+    run_module(examine, ARGUMENT_SPEC)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+# Copyright: The Railyard maintainers
+# GNU General Public License v3.0+ (see LICENSE)
+
+DOCUMENTATION = r"""
+module: step
+short_description: Take one planned step of a run
+version_added: 0.1.0
+author: The Railyard maintainers
+description:
+  - Plans the step once for the whole cluster, calls one of the collection's modules on each node that has work, and
+    shows the progress of long work. What the nodes answer becomes findings in the run's record.
+  - A node without work is skipped, as is every step but the clean-up after a finding has stopped the run.
+  - This is what Railyard's roles are made of. The names of steps are internal, and may change.
+attributes:
+  check_mode:
+    description: Passed on to the module.
+    support: full
+  diff_mode:
+    description: Passed on to the module.
+    support: full
+options:
+  name:
+    description: The step.
+    type: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Observe the nodes
+  railyard.cluster.step:
+    name: core.observation.observe
+"""
+
+RETURN = r"""
+proceed:
+  description: Whether the steps that depend on this one have anything to do.
+  returned: always
+  type: bool
+"""
