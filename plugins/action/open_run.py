@@ -33,7 +33,9 @@ class ActionModule(RunAction):
             "fingerprint": hashlib.sha256(json.dumps(resolved.secrets, sort_keys=True).encode()).hexdigest(),
         }
         play = self._play(str(args["flow"]), task_vars)
-        self.store.join(self._task._uuid, play, bool(self._task.check_mode), str(task_vars["inventory_hostname"]), entry)
+        self.store.join(
+            self._task._uuid, play, bool(self._task.check_mode), str(task_vars["inventory_hostname"]), entry
+        )
         return {"changed": False}
 
     def _play(self, flow: str, task_vars: dict[str, Any]) -> Play:

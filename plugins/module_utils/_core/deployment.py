@@ -108,7 +108,9 @@ class Deployment:
         if ledger is None:
             return {"format": LEDGER_FORMAT, "revision": None, "entries": []}
         if not isinstance(ledger, dict) or ledger.get("format") != LEDGER_FORMAT:
-            raise NodeError(f"{self._ledger_file} is not a format {LEDGER_FORMAT} ledger; a newer Railyard may read it.")
+            raise NodeError(
+                f"{self._ledger_file} is not a format {LEDGER_FORMAT} ledger; a newer Railyard may read it."
+            )
         return ledger
 
     def _write(self, entries: list[dict[str, Any]]) -> None:

@@ -23,7 +23,11 @@ def mounts(mountinfo: Path = MOUNTINFO) -> list[Mount]:
     for line in mountinfo.read_text(errors="surrogateescape").splitlines():
         before, after = (part.split(" ") for part in line.split(" - ", 1))
         options = tuple(dict.fromkeys(f"{before[5]},{after[2]}".split(",")))
-        found.append(Mount(Path(_unescaped(before[4])), _unescaped(after[1]), after[0], options, before[2], _unescaped(before[3])))
+        found.append(
+            Mount(
+                Path(_unescaped(before[4])), _unescaped(after[1]), after[0], options, before[2], _unescaped(before[3])
+            )
+        )
     return found
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from .._core import remove as core
 from .._core import sockets
 from .._core.deployment import Deployment
 from .._core.errors import NodeError
+from .._jobs import gpu_memory
 from .._jobs import remove as jobs
 
 Remover = Callable[[Deployment, dict[str, Any]], None]
@@ -82,3 +83,20 @@ def still_listening(ports: list[int]) -> list[dict[str, Any]]:
     while (found := sockets.describe(ports)) and time.monotonic() < deadline:
         time.sleep(0.2)
     return found
+
+
+def tear_down(deployment: Deployment, phases: Collection[str], *, check_mode: bool) -> dict[str, Any]:
+    """Remove the phases in order, stopping after one that leaves something, and look for what remains."""
+    result: dict[str, Any] = {"removed": [], "left": [], "ports": [], "listening": [], "gpu_memory": []}
+    for phase in (phase for phase in PHASES if phase in phases):
+        entries = due(deployment, phase)
+        if check_mode:
+            result["removed"] += map(describe, entries)
+        elif not result["left"]:
+            held = gpu_memory.held(deployment, [entry["key"] for entry in entries if entry["kind"] == "job"])
+            removed, result["left"] = remove(deployment, phase)
+            result["removed"] += removed
+            result["ports"] += [port for entry in entries for port in entry.get("ports", [])]
+            result["gpu_memory"] += gpu_memory.returned(held)
+    result["listening"] = still_listening(result["ports"])
+    return result

@@ -18,6 +18,7 @@ def deployment(query: Query) -> dict[str, Any]:
     others = [Deployment(query.state_dir, name) for name in names if name != ours.name]
     return {
         "directory": str(ours.directory),
+        "exists": ours.directory.is_dir(),
         "state_dir": str(ours.state_dir),
         "uid": os.geteuid(),
         "gid": os.getegid(),

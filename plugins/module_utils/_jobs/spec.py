@@ -50,7 +50,9 @@ class Secrets:
         """Lets a later run see that a secret changed, without a record of the secret."""
         if self == Secrets():
             return None
-        return hashlib.pbkdf2_hmac("sha256", json.dumps(asdict(self), sort_keys=True).encode(), salt.encode(), 2000).hex()
+        return hashlib.pbkdf2_hmac(
+            "sha256", json.dumps(asdict(self), sort_keys=True).encode(), salt.encode(), 2000
+        ).hex()
 
 
 def from_options(options: Mapping[str, Any]) -> tuple[JobSpec, Secrets]:
@@ -63,4 +65,8 @@ def from_options(options: Mapping[str, Any]) -> tuple[JobSpec, Secrets]:
 
 def as_environment(values: Mapping[str, Any]) -> dict[str, str]:
     """YAML turns `1` and `true` into other types; programs such as NCCL read only numbers as switches."""
-    return {name: str(int(value) if isinstance(value, bool) else value) for name, value in values.items() if value is not None}
+    return {
+        name: str(int(value) if isinstance(value, bool) else value)
+        for name, value in values.items()
+        if value is not None
+    }

@@ -59,7 +59,9 @@ class Supervisor:
             ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         self._publish(state="running", boot=processes.boot_id(), supervisor=self.me, processes=[], began=self.began)
         try:
-            child = self.workload.start(self._argv(), {**self.spec.env, **self.secrets.env, MARK: self.mark}, self.spec.cwd)
+            child = self.workload.start(
+                self._argv(), {**self.spec.env, **self.secrets.env, MARK: self.mark}, self.spec.cwd
+            )
         except NodeError as error:
             self.log.write(f"{error}\n".encode())
             self._end(("unstartable", str(error)), None, None)
@@ -96,7 +98,10 @@ class Supervisor:
         if self.spec.deadline is not None and time.monotonic() - self.began > self.spec.deadline:
             return "deadline", f"did not finish within {self.spec.deadline:g} s"
         if self.readiness and self.readiness.overdue:
-            return "not_ready", f"was not ready in {self.readiness.timeout:g} s, waiting for {self.readiness.waiting_for}"
+            return (
+                "not_ready",
+                f"was not ready in {self.readiness.timeout:g} s, waiting for {self.readiness.waiting_for}",
+            )
         if self.tether and not self.tether.released:
             for pid, since in self.frozen_since.items():
                 if time.monotonic() - since > FROZEN_SECONDS:

@@ -4,10 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from .checks import LEASE
+from .checks import LEASE, MEMBERSHIP
 from .flows import FLOWS, hooks
 from .run import Run
 from .step import Call, Result, Step, owned
+
+
+def refuse_partial_groups(run: Run) -> None:
+    """Ranks that serve together, or a server and its clients, change together or not at all."""
+    entries = [entry for node in run.reachable for entry in node.seen["deployment"]["entries"]]
+    members = {member for entry in entries for member in entry.get("members", [])}
+    if missing := [host for host in run.omitted if host in members]:
+        said = (
+            f"{', '.join(missing)} would be left out of deployment {run.settings['name']}, whose nodes work together."
+        )
+        run.add(MEMBERSHIP.failed(None, measured=said))
 
 
 class Claim(Step):

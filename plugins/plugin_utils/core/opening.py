@@ -35,7 +35,9 @@ def open_run(run: Run, play: Play, resolved: Mapping[str, Mapping[str, Any]]) ->
     named = next(iter(resolved.values()))["settings"]["head"]
     head = named or play.listed[0]
     order = sorted(resolved, key=lambda host: host != head)
-    run.nodes = {host: Node(host, resolved[host]["settings"], connection=resolved[host]["connection"]) for host in order}
+    run.nodes = {
+        host: Node(host, resolved[host]["settings"], connection=resolved[host]["connection"]) for host in order
+    }
     run.settings = run.head.settings
     run.omitted = [host for host in play.listed if host not in resolved]
     run.add(_unknown_variables(resolved))

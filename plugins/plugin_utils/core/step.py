@@ -52,8 +52,9 @@ class Step:
 
 def owned(run: Run, node: Node, **args: Any) -> dict[str, Any]:
     """`args`, and the options that say whose deployment this is. With them, each call renews the run's lease."""
+    state_dir = node.seen["deployment"]["state_dir"]  # expanded, since `~` is another place under `become`
     holder = {"lease_holder": run.id} if node.name in run.leased else {}
-    return {"deployment": run.settings["name"], "state_dir": node.settings["state_dir"], **holder, **args}
+    return {"deployment": run.settings["name"], "state_dir": state_dir, **holder, **args}
 
 
 def reveal(value: Any, secrets: Mapping[str, Any]) -> Any:

@@ -1,0 +1,24 @@
+"""What teardown proves."""
+
+from __future__ import annotations
+
+from ..core.findings import Check
+
+REMOVED = Check(
+    "teardown.removed",
+    "Everything on the node's ledger is gone: no process, container, mount, export or file of the deployment is left.",
+    "mend the cause and run teardown again; what is left stays on the ledger",
+    blocking=True,
+    waivable=False,
+)
+PORT_FREE = Check(
+    "teardown.port",
+    "Nothing listens on the port that the deployment served on.",
+    "the deployment's own processes are gone, so this is another program; it was left alone",
+)
+GPU_MEMORY = Check(
+    "teardown.gpu_memory",
+    "The GPU memory that the deployment held is returned.",
+    "look for its owner with nvidia-smi or amd-smi; memory without an owner needs a GPU reset",
+    blocking=True,
+)

@@ -1,0 +1,4 @@
+---
+- name: Take the lease
+  railyard.cluster.step:
+    name: core.lease.claim

@@ -1,0 +1,4 @@
+---
+- name: Observe the nodes
+  railyard.cluster.step:
+    name: core.observation.observe

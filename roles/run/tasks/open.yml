@@ -1,0 +1,4 @@
+---
+- name: Read the settings
+  railyard.cluster.open_run:
+    flow: "{{ run_flow }}"

@@ -1,0 +1,4 @@
+---
+- name: Give the lease back
+  railyard.cluster.step:
+    name: core.lease.release
