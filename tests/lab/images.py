@@ -6,7 +6,10 @@ from tests.lab import host, rootfs
 from tests.lab.podman import import_image, podman
 
 MPI = ("openmpi-bin", "python3-mpi4py")
-NODE_PACKAGES = (*rootfs.NODE_PACKAGES, *MPI, "podman", "uidmap", "dbus-user-session", "kmod", "git", "psmisc")
+PODMAN = ("podman", "uidmap", "dbus-user-session", "catatonit")
+# A registry to pull from, and the makings of an image that is small enough to move about often.
+REGISTRY = ("docker-registry", "busybox-static")
+NODE_PACKAGES = (*rootfs.NODE_PACKAGES, *MPI, *PODMAN, *REGISTRY, "kmod", "git", "psmisc")
 SERVING_PACKAGES = (*MPI, "python3", "procps", "iproute2", "openssh-server", "perftest", "ibverbs-providers")
 
 SERVING_IMAGE = "localhost/railyard-lab/serving:1"

@@ -25,6 +25,7 @@ if [ ! -e /home/lab ]; then
         systemd-modules-load.service systemd-pstore.service proc-sys-fs-binfmt_misc.automount timers.target; do
         ln -sf /dev/null "/etc/systemd/system/$unit"
     done
+    rm -f /etc/systemd/system/multi-user.target.wants/docker-registry.service
 fi
 
 mkdir -p /run/sshd
