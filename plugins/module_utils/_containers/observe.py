@@ -1,0 +1,48 @@
+"""The `containers` section of a node's observation."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from .._core.errors import NodeError
+from .._core.query import Query
+from . import devices, images
+from .container import Container, NotOurs, name_for
+from .runtime import AUTOMATIC, Runtime, find
+
+
+def observe(query: Query) -> dict[str, Any]:
+    seen: dict[str, Any] = {
+        "runtime": None,
+        "problem": None,
+        "image": None,
+        "foreign": [],
+        "home": str(Path.home()),
+        "devices": devices.device_files(query.sysfs_root),
+        "nvidia_toolkit": devices.nvidia_toolkit(),
+    }
+    try:
+        # Trying sudo is logged, and Podman makes a store when first asked: neither is done unless an image is wanted.
+        found = find(query.container_runtime, AUTOMATIC if query.image else ["docker"])
+        seen["runtime"] = {**found, "memlock": devices.memlock_limit(found["rootless"])}
+        if query.image:
+            runtime = Runtime(found["name"])
+            seen["image"] = images.describe(runtime, query.image)
+            seen["foreign"] = _foreign(runtime, query.state_dir / "deployments" / query.name)
+    except NodeError as error:
+        seen["problem"] = str(error)
+    return seen
+
+
+def _foreign(runtime: Runtime, owner: Path) -> list[str]:
+    """Containers that have a name which this deployment would use, and are not its own."""
+    listing = runtime.run("ps", "--all", "--format", "{{.Names}}").checked()
+    found = []
+    for name in listing.split():
+        if name.startswith(name_for(owner.name, "")):
+            try:
+                Container(runtime, name, owner).inspect()
+            except NotOurs:
+                found.append(name)
+    return found

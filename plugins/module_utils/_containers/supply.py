@@ -1,0 +1,127 @@
+"""Bringing an image to a node, or readying it to be sent on. The slow part is a job."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .._core.deployment import Deployment
+from .._core.errors import NodeError
+from .._core.files import make_directories
+from .._core.remove import delete_tree
+from .._jobs import control
+from .._jobs.collect import collect
+from .._jobs.spec import JobSpec, Secrets
+from . import acquire, images
+from .runtime import Runtime
+
+JOB = "image"
+STAGING = "image"  # in the deployment's directory
+ARCHIVE = "image.tar"
+
+
+def staging_directory(deployment_dir: str, content: str) -> str:
+    return f"{deployment_dir}/{STAGING}/{content[:16]}"
+
+
+def unstage(deployment: Deployment, check_mode: bool) -> dict[str, Any]:
+    """Delete the archives that were made for sending, and those that were received."""
+    paths = [Path(entry["key"]) for entry in deployment.entries("directory")]
+    staged = [path for path in paths if path.parent == deployment.directory / STAGING]
+    for path in [] if check_mode else staged:
+        delete_tree(path)
+        deployment.forget("directory", str(path))
+    return {"changed": bool(staged)}
+
+
+@dataclass(frozen=True)
+class Supply:
+    deployment: Deployment
+    runtime: Runtime
+    name: str
+    timeout: float
+    wait_seconds: float | None  # None: to the end
+    holder: str | None  # a job that another run began is not taken for this run's
+    check_mode: bool = False
+
+    def fetch(self, *, always: bool, archive: str | None, username: str | None, password: str | None) -> dict[str, Any]:
+        order = {"action": "load" if archive else "pull", "archive": archive, "username": username}
+        secrets = Secrets(env={acquire.PASSWORD: password} if password else {})
+        job = self._job(order)
+        before = job["facts"]["before"] if job else images.describe(self.runtime, self.name)
+        if not job:
+            if before and not always:
+                return {"image": before, "pending": False}
+            if archive and not self.check_mode and not os.path.isfile(archive):
+                raise NodeError(f"The archive {archive} is not a file on this node.")
+            if self.check_mode:
+                return {"changed": True, "image": before, "pending": False}
+            self._start(order, before, secrets)
+        if unfinished := self._wait():
+            return unfinished
+        after = images.describe(self.runtime, self.name)
+        if after is None:
+            raise NodeError(f"{self.runtime.program} reported success, but has no image {self.name}.")
+        diff = {"before": before or {}, "after": after}
+        return {"changed": not before or before["id"] != after["id"], "image": after, "pending": False, "diff": diff}
+
+    def stage(self) -> dict[str, Any]:
+        image = images.describe(self.runtime, self.name)
+        if image is None:
+            raise NodeError(f"{self.runtime.program} has no image {self.name}.")
+        archive = Path(staging_directory(str(self.deployment.directory), image["content"])) / ARCHIVE
+        order = {"action": "save", "archive": str(archive)}
+        job, missing = self._job(order), not archive.exists()
+        if missing and self.check_mode:
+            return {"changed": True, "image": image, "pending": False}
+        if missing and not job:
+            self.deployment.record("directory", str(archive.parent))
+            make_directories(archive.parent)
+            if (free := shutil.disk_usage(archive.parent).free) < image["size_bytes"]:
+                needed = f"about {image['size_bytes'] >> 20} MiB"
+                raise NodeError(f"{archive.parent} has {free >> 20} MiB free, and the image's archive needs {needed}.")
+            self._start(order, None, Secrets())
+        if (missing or job) and (unfinished := self._wait()):
+            return unfinished
+        staged = {"path": str(archive.resolve()), "size_bytes": archive.stat().st_size}
+        return {"changed": missing or bool(job), "image": image, "staged": staged, "pending": False}
+
+    def _order(self, order: dict[str, Any]) -> dict[str, Any]:
+        return {**order, "runtime": self.runtime.name, "name": self.name, "holder": self.holder}
+
+    def _job(self, order: dict[str, Any]) -> dict[str, Any] | None:
+        """The job that an earlier call began for this very order."""
+        found = control.status(self.deployment, JOB)
+        ours = found["state"] not in ("absent", "lost") and found["facts"].get("order") == self._order(order)
+        return found if ours and not self.check_mode else None
+
+    def _start(self, order: dict[str, Any], before: dict[str, Any] | None, secrets: Secrets) -> None:
+        spec = JobSpec(
+            program="_containers.acquire",
+            files={acquire.ORDER: json.dumps(self._order(order))},
+            deadline=self.timeout,
+            grace=3,
+            facts={"order": self._order(order), "before": before},
+        )
+        control.start(self.deployment, JOB, spec, secrets)
+
+    def _wait(self) -> dict[str, Any] | None:
+        """None once the job has succeeded. It is removed however it ended, and the credentials with it."""
+        if self.wait_seconds == 0:
+            return {"pending": False}
+        patience = self.wait_seconds or self.timeout + control.CLEAN_UP_SECONDS
+        result = collect(self.deployment, control.wait(self.deployment, JOB, patience))
+        if result["pending"] and self.wait_seconds:
+            return result
+        control.remove(self.deployment, JOB)
+        job = result["job"]
+        if not job.get("succeeded"):
+            log = result.get("log", "")
+            why = log.rpartition("\n")[2] if job.get("reason") == "exited" else f"it {job.get('ending', 'did not end')}"
+            action = job["facts"]["order"]["action"]
+            raise NodeError(f"{self.runtime.program} could not {action} {self.name}: {why}", log=log)
+        return None

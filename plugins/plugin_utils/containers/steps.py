@@ -1,0 +1,116 @@
+"""The image role's steps: fetch the image, and prove that every node has the same and that it sees the GPUs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..core.findings import Finding
+from ..core.run import Node, Run
+from ..core.step import Call, Result, Secret, Step, owned
+from . import checks, gpus
+from .origins import fetchers, image_of, in_containers, receivers
+from .spec import container_spec
+from .stage import compare_images, note_image
+
+WAIT_SECONDS = 15
+
+
+def image_call(run: Run, node: Node, show: str = "", **args: Any) -> Call:
+    common = {
+        "name": node.settings["image"],
+        "runtime": node.seen["containers"]["runtime"]["name"],
+        "timeout": node.settings["image_timeout"],
+        "wait_seconds": WAIT_SECONDS,
+    }
+    return Call("container_image", owned(run, node, **{**common, **args}), show=show)
+
+
+def take_image(run: Run, node: Node, result: Result, origin: str) -> None:
+    """Later steps build their containers from the observation, so it is brought up to date."""
+    node.seen["containers"]["image"] = result["image"]
+    if result.get("changed") and not run.check_mode:
+        note_image(run, node, origin)
+
+
+class Begin(Step):
+    """Apart from Fetch, so that all nodes pull at once however few forks Ansible has."""
+
+    def plan(self, run: Run) -> Mapping[str, Call]:
+        nodes = [] if run.check_mode else fetchers(run)
+        return {node.name: _fetch(run, node, wait_seconds=0) for node in nodes if len(nodes) > 1}
+
+    def proceed(self, run: Run) -> bool:
+        return bool(in_containers(run))
+
+
+class Fetch(Step):
+    def plan(self, run: Run) -> Mapping[str, Call]:
+        calls = {}
+        for node in fetchers(run):
+            archive = node.settings["image_archive"]
+            calls[node.name] = _fetch(
+                run, node, f"loading {archive}" if archive else f"pulling {node.settings['image']}"
+            )
+        return calls
+
+    def judge(self, run: Run, results: Mapping[str, Result]) -> None:
+        for name, result in results.items():
+            node = run.nodes[name]
+            take_image(run, node, result, "archive" if node.settings["image_archive"] else "pulled")
+
+    def proceed(self, run: Run) -> bool:
+        """Whether there may be an image to send."""
+        return bool(run.settings["image_from_head"] and (fetchers(run) or receivers(run)))
+
+
+def _fetch(run: Run, node: Node, show: str = "", **args: Any) -> Call:
+    settings = node.settings
+    if settings["image_archive"]:
+        args["archive"] = settings["image_archive"]
+    elif settings["registry_username"]:
+        args.update(username=settings["registry_username"], password=Secret("registry_password"))
+    return image_call(run, node, show, pull="always", **args)
+
+
+class Verify(Step):
+    def plan(self, run: Run) -> Mapping[str, Call]:
+        nodes = in_containers(run)
+        if "images_compared" not in run.notes:
+            if run.check_mode:
+                run.add(checks.SAME.skipped(None, run.settings["image"], measured="the image is not in place yet"))
+                return {}
+            compare_images(run)
+        return {
+            node.name: Call(
+                "container_gpu_info",
+                owned(run, node, vendor=gpus.selected(node)[0]["vendor"], container=container_spec(node)),
+            )
+            for node in nodes
+            if gpus.selected(node) and image_of(node) and not run.stopped
+        }
+
+    def judge(self, run: Run, results: Mapping[str, Result]) -> None:
+        for name, inside in results.items():
+            node = run.nodes[name]
+            chosen = gpus.selected(node)
+            render = node.seen["containers"]["devices"]["render"]
+            expected = [render.get(gpu["bdf"]) if gpu["vendor"] == "amd" else gpu["uuid"] for gpu in chosen]
+            run.sections["containers"]["nodes"][name]["gpus"] = {
+                "host": {"gpus": expected, "driver": chosen[0]["driver"], "toolkit": inside["node_toolkit"]},
+                "container": {key: inside[key] for key in ("gpus", "driver", "toolkit")},
+            }
+            run.add(_gpus_seen(node, expected, inside))
+
+
+def _gpus_seen(node: Node, expected: list[str], inside: Result) -> Finding:
+    render = node.seen["containers"]["devices"]["render"]
+    others = [gpu for gpu in gpus.selected(node, []) if gpu not in gpus.selected(node)]
+    forbidden = {gpu["uuid"] for gpu in others} | {render.get(gpu["bdf"]) for gpu in others}
+    if missing := [gpu for gpu in expected if gpu not in inside["gpus"]]:
+        said = f"sees {len(expected) - len(missing)} of {len(expected)} GPUs"
+        return checks.GPUS_SEEN.failed(node.name, measured=said, expected=expected, evidence=inside["problem"])
+    if extra := sorted(forbidden.intersection(inside["gpus"])):
+        fix = "a privileged container gets every device: turn railyard_container_privileged off, or select all GPUs"
+        return checks.GPUS_SEEN.failed(node.name, measured=f"also sees {', '.join(extra)}", expected=expected, fix=fix)
+    return checks.GPUS_SEEN.passed(node.name, measured={"GPUs": len(expected), "driver": inside["driver"]})
