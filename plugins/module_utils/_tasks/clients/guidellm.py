@@ -1,0 +1,74 @@
+"""guidellm, the only client that also works with a server that refuses `ignore_eos`."""
+
+from __future__ import annotations
+
+import itertools
+import json
+from typing import Any
+
+from ..._jobs.spec import JobSpec
+from ..figures import Outcome, Sample, Trial
+from ..target import Target
+from .base import REPORT, Client
+
+SCENARIO = "scenario.json"
+
+
+class Guidellm(Client):
+    modules = ("guidellm",)
+    oldest = (0, 8)
+    key_variable = "GUIDELLM__SPEC__BACKEND__API_KEY"
+    needs_ignore_eos = False
+    # Its scheduler can shut down just before it has read the last request's update.
+    may_lose_last_request = True
+
+    def batches(self, trials: list[Trial]) -> list[list[Trial]]:
+        """It is slow to start, and can sweep concurrency itself. It adds one to the seed for each trial."""
+        return [list(batch) for _, batch in itertools.groupby(trials, lambda t: (t.input_tokens, t.output_tokens))]
+
+    def job(self, batch: list[Trial], target: Target, ignore_eos: bool) -> JobSpec:
+        first = batch[0]
+        spec = {
+            "backend": {
+                "kind": "openai_http",
+                "target": target.url,
+                "model": target.endpoint.model,
+                "request_format": "/v1/completions",
+                "validate_backend": False,
+                # `output_tokens` in the data would always send `ignore_eos`.
+                "max_tokens": first.output_tokens,
+                "extras": {"body": {"temperature": 0, **({"ignore_eos": True} if ignore_eos else {})}},
+            },
+            "profile": {"kind": "concurrent"},
+            "constraints": [{"kind": "max_requests"}],
+            "tokenizer": {
+                "kind": "huggingface_auto",
+                "model": target.model_path,
+                "load_kwargs": {"trust_remote_code": target.trust_remote_code},
+            },
+            "data": [{"kind": "synthetic_text", "prompt_tokens": first.input_tokens}],
+            "seed": {"kind": "static", "value": first.seed},
+            "metrics": {"kind": "generative", "sample_size": 0},
+            "outputs": [{"kind": "json", "path": REPORT}],
+        }
+        sweep = [{"profile.streams": trial.concurrency, "constraints[0].count": trial.requests} for trial in batch]
+        scenario = json.dumps({"spec": spec, "benchmarks": sweep}, indent=1)
+        return JobSpec(argv=["run", "--config", SCENARIO, "--disable-console"], files={SCENARIO: scenario})
+
+    def read(self, report: dict[str, Any]) -> list[Outcome]:
+        return [_outcome(benchmark) for benchmark in report["benchmarks"]]
+
+
+def _outcome(benchmark: dict[str, Any]) -> Outcome:
+    requests = benchmark["requests"]
+    errors = [str(request["info"]["error"]) for request in (*requests["errored"], *requests["incomplete"])]
+    return Outcome(benchmark["duration"], [_sample(request) for request in requests["successful"]], errors)
+
+
+def _sample(request: dict[str, Any]) -> Sample:
+    times = request["info"]["timings"]
+    first, last = (
+        None if times[key] is None else times[key] - times["request_start"]
+        for key in ("first_token_iteration", "last_token_iteration")
+    )
+    return Sample(request["prompt_tokens"] or 0, request["output_tokens"] or 0, first, last)

@@ -1,0 +1,52 @@
+"""Starts the benchmark job once for each run, and follows it."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .._core.deployment import Deployment, checked_name
+from .._core.errors import NodeError
+from .._jobs import control
+from .._jobs.collect import collect
+from .._jobs.spec import JobSpec
+from .target import TASK_JOB, Target
+
+if TYPE_CHECKING:
+    from . import runner  # noqa: F401  # so that it is shipped
+
+JOB = "benchmark"
+WAIT_SECONDS = 20
+SLACK_SECONDS = 120  # tasks keep their own budgets; this is for a runner that hangs
+
+
+def results_directory(deployment: Deployment, run_id: str) -> Path:
+    """Outside the deployment's directory, so that teardown keeps it."""
+    return deployment.state_dir / "results" / checked_name(run_id, "The run's id")
+
+
+def follow(deployment: Deployment, run_id: str, target: dict[str, Any], tasks: list[dict[str, Any]]) -> dict[str, Any]:
+    """A module's result. A job that an earlier run left is replaced, never read."""
+    if control.status(deployment, JOB).get("facts") != {"run": run_id}:
+        _start(deployment, run_id, target, tasks)
+    outcome = collect(deployment, control.wait(deployment, JOB, WAIT_SECONDS))
+    if not outcome["pending"]:
+        control.remove(deployment, JOB)
+        control.remove(deployment, TASK_JOB)
+    return outcome
+
+
+def _start(deployment: Deployment, run_id: str, target: dict[str, Any], tasks: list[dict[str, Any]]) -> None:
+    Target.of(deployment, **target).check_alive()
+    directory = results_directory(deployment, run_id) / "tasks"
+    if directory.exists():
+        raise NodeError(f"{directory} is there from an earlier run; give this run an id of its own.")
+    place = {"state_dir": str(deployment.state_dir), "deployment": deployment.name, "directory": str(directory)}
+    spec = JobSpec(
+        program="_tasks.runner",
+        files={"input.json": json.dumps({**place, "target": target, "tasks": tasks})},
+        deadline=sum(task["budget"] for task in tasks) + SLACK_SECONDS,
+        facts={"run": run_id},
+    )
+    control.start(deployment, JOB, spec)

@@ -1,0 +1,114 @@
+"""The load task: a sweep of concurrency and lengths through an established load generator."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import random
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any
+
+from .._core.errors import NodeError
+from .clients.base import REPORT, Client
+from .clients.choice import CLIENTS, Installed, at_hand, choose
+from .figures import Outcome, Trial, figures, median
+from .target import Turn
+
+ATTEMPTS = 4
+# Words that are one token each in common vocabularies.
+WORDS = ("time", "year", "way", "day", "man", "world", "life", "hand", "part", "place", "work", "case", "point")
+CLIENT_ENV = {"HF_HUB_OFFLINE": "1", "VLLM_NO_USAGE_STATS": "1", "DO_NOT_TRACK": "1", "no_proxy": "*", "NO_PROXY": "*"}
+
+
+def trials_of(task: dict[str, Any]) -> list[Trial]:
+    """Each has a seed of its own, or later ones would be answered from the engine's prefix cache."""
+    sweep = itertools.product(task["input_tokens"], task["output_tokens"], task["concurrency"], range(task["repeats"]))
+    return [
+        Trial(concurrency, inputs, outputs, task["requests"] or max(8, 4 * concurrency), task["seed"] + index)
+        for index, (inputs, outputs, concurrency, _) in enumerate(sweep)
+    ]
+
+
+def run(task: dict[str, Any], turn: Turn) -> None:
+    ignore_eos = _accepts_ignore_eos(turn)
+    installed = at_hand(turn.target.deployment, turn.target.venvs, turn.target.container)
+    name = choose(task["client"], installed, ignore_eos=ignore_eos)
+    _warm_up(task, turn)
+    trials = trials_of(task)
+    outcomes = _measure(CLIENTS[name], installed[name], trials, turn, ignore_eos)
+    points = []
+    for start in range(0, len(trials), task["repeats"]):
+        repeats = [figures(outcomes[trial]) for trial in trials[start : start + task["repeats"]]]
+        point = {key: value for key, value in trials[start]._asdict().items() if key != "seed"}
+        points.append({**point, "repeats": repeats, "figures": median(repeats)})
+    fixed = all(sample.output_tokens == trial.output_tokens for trial in trials for sample in outcomes[trial].samples)
+    turn.details = {"client": name, "client_version": installed[name].version, "fixed_length": fixed, "points": points}
+
+
+def _accepts_ignore_eos(turn: Turn) -> bool:
+    try:
+        turn.post("/v1/completions", prompt=WORDS[0], max_tokens=1, ignore_eos=True)
+    except NodeError as error:
+        if error.details.get("status") in (400, 422):
+            return False
+        raise
+    return True
+
+
+def _warm_up(task: dict[str, Any], turn: Turn) -> None:
+    """Sent from here, so that it is the same whichever client measures."""
+    words = random.Random(task["seed"])
+    prompts = [" ".join(words.choices(WORDS, k=max(task["input_tokens"]))) for _ in range(task["warmup"])]
+
+    def send(prompt: str) -> None:
+        turn.post("/v1/completions", prompt=prompt, max_tokens=min(task["output_tokens"]), temperature=0)
+
+    with ThreadPoolExecutor(max(task["concurrency"])) as pool:
+        list(pool.map(send, prompts))
+
+
+def _measure(
+    client: Client, installed: Installed, trials: list[Trial], turn: Turn, ignore_eos: bool
+) -> dict[Trial, Outcome]:
+    outcomes: dict[Trial, Outcome] = {}
+    for attempt in range(ATTEMPTS):
+        for batch in client.batches([trial for trial in trials if trial not in outcomes]):
+            reseeded = [trial._replace(seed=trial.seed + attempt * len(trials)) for trial in batch]
+            for trial, outcome in zip(batch, _invoke(client, installed, reseeded, turn, ignore_eos)):
+                lost_last = not outcome.errors and len(outcome.samples) == trial.requests - 1
+                if not (lost_last and client.may_lose_last_request and attempt < ATTEMPTS - 1):
+                    _check(trial, outcome)
+                    outcomes[trial] = outcome
+    return outcomes
+
+
+def _invoke(client: Client, installed: Installed, batch: list[Trial], turn: Turn, ignore_eos: bool) -> list[Outcome]:
+    spec = client.job(batch, turn.target, ignore_eos)
+    container = turn.target.container if installed.in_image else None
+    spec = replace(
+        spec, argv=[installed.python, "-m", installed.module, *spec.argv], env=CLIENT_ENV, container=container
+    )
+    keep = turn.directory / str(len(turn.commands) + 1)
+    found = turn.execute(spec, keep, client.key_variable, (REPORT,))
+    if not found["succeeded"]:
+        raise NodeError(f"{installed.module} {found['ending']}.", log=found["log"])
+    try:
+        outcomes = client.read(json.loads((keep / REPORT).read_bytes()))
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise NodeError(f"{installed.module} left no report that can be read: {error!r}.", log=found["log"]) from error
+    if len(outcomes) != len(batch):
+        raise NodeError(f"{installed.module} reported {len(outcomes)} of {len(batch)} trials.", log=found["log"])
+    return outcomes
+
+
+def _check(trial: Trial, outcome: Outcome) -> None:
+    """Every client reports throughput even when requests fail, so the counts decide."""
+    where = f"at concurrency {trial.concurrency}, {trial.input_tokens} tokens in and {trial.output_tokens} out"
+    if outcome.errors:
+        said = "\n".join(list(dict.fromkeys(error.strip()[-1000:] for error in outcome.errors))[:5])
+        raise NodeError(f"{len(outcome.errors)} of {trial.requests} requests failed {where}.", log=said)
+    if len(outcome.samples) != trial.requests:
+        raise NodeError(f"The client accounts for {len(outcome.samples)} of {trial.requests} requests {where}.")
+    if outcome.seconds <= 0 or all(sample.first_token is None for sample in outcome.samples):
+        raise NodeError(f"No request gave any text {where}.")

@@ -1,0 +1,82 @@
+"""A task's result from a node, put into the record with its finding, its metrics and its headline."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ...module_utils._tasks.command import pick
+from ..core.findings import Check
+from ..core.run import Run
+from ..core.wording import value as worded
+from .metrics import Better, Metric, offer, section
+
+COMPLETED = Check(
+    "task.completed",
+    "A task ran to its end within its budget, and every request that it sent succeeded.",
+    "Read the log in the task's directory on the node; if it ran out of time, raise its budget.",
+    blocking=True,
+)
+
+LOAD_METRICS: dict[str, tuple[str, Better]] = {
+    "output_tokens_per_s": ("tokens/s", "higher"),
+    "requests_per_s": ("requests/s", "higher"),
+    **{
+        f"{latency}.{figure}": ("ms", "lower")
+        for latency in ("ttft_ms", "itl_ms", "e2e_ms")
+        for figure in ("mean", "p50", "p90", "p99")
+    },
+}
+ACCURACY_METRICS: dict[str, tuple[str, Better]] = {"accuracy": ("", "higher"), "correct": ("items", "higher")}
+
+
+def record_result(run: Run, result: Mapping[str, Any], node: str, arm: str | None = None) -> None:
+    labels = {"node": node, **({"arm": arm} if arm else {})}
+    section(run)["results"].append({**result, "node": node, "arm": arm, "headline": headline(result)})
+    offer(run, metrics_of(result, labels))
+    subject = f"{arm}/{result['name']}" if arm else result["name"]
+    if result["status"] == "pass":
+        run.add(COMPLETED.passed(node, subject, measured=headline(result)))
+    elif result["status"] == "skipped":
+        run.add(COMPLETED.skipped(node, subject, measured=f"Dropped. {result['problem']}"))
+    else:
+        fix = f"Read the logs in {result['directory']} on {node}; if it ran out of time, raise its budget."
+        run.add(COMPLETED.failed(node, subject, measured=result["problem"], fix=fix, evidence=result["evidence"]))
+
+
+def metrics_of(result: Mapping[str, Any], labels: Mapping[str, str]) -> Iterator[Metric]:
+    task, load = result["name"], result["load"]
+    for point in load["points"] if load else []:
+        place = {**labels, **{key: point[key] for key in ("concurrency", "input_tokens", "output_tokens")}}
+        for name, (unit, better) in LOAD_METRICS.items():
+            repeats = [value for repeat in point["repeats"] if (value := pick(repeat, name)) is not None]
+            spread = [min(repeats), max(repeats)] if len(repeats) > 1 else None
+            if repeats:
+                yield Metric(
+                    f"{task}.{name}", pick(point["figures"], name), unit, better, place, spread, load["client"]
+                )
+    for name, (unit, better) in ACCURACY_METRICS.items() if result["accuracy"] else []:
+        yield Metric(f"{task}.{name}", result["accuracy"][name], unit, better, labels)
+    for name, value in result["command"]["values"].items() if result["command"] else []:
+        yield Metric(f"{task}.{name}", value, "", None, labels)
+
+
+def headline(result: Mapping[str, Any]) -> str:
+    if load := result["load"]:
+        best = max(load["points"], key=lambda point: point["figures"]["output_tokens_per_s"])
+        figures = best["figures"]
+        latencies = [
+            f"{worded(figures[key]['p50'])} ms {words}"
+            for key, words in (("ttft_ms", "to first token"), ("itl_ms", "between tokens"))
+            if figures[key]
+        ]
+        return (
+            f"{worded(figures['output_tokens_per_s'])} tokens/s at concurrency {best['concurrency']}, "
+            f"median {' and '.join(latencies)} "
+            f"({best['input_tokens']} tokens in, {worded(figures['mean_output_tokens'])} out, {load['client']})"
+        )
+    if accuracy := result["accuracy"]:
+        return f"{accuracy['correct']}/{accuracy['n']} correct"
+    if command := result["command"]:
+        return worded(command["values"]) or (f"exit code {command['exit_code']}" if result["status"] == "pass" else "")
+    return ""

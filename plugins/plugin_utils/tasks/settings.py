@@ -1,0 +1,127 @@
+"""Tasks as users declare them, turned into what the node's runner takes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils._tasks.accuracy import MATCHES, NUMBER, normalised
+from ...module_utils._tasks.clients.choice import CLIENTS
+from . import fields, gates, items
+from .fields import BadSetting, Spec
+from .results import ACCURACY_METRICS, LOAD_METRICS
+
+MAX_TRIALS = 1000
+
+COMMON: Spec = {
+    "kind": {"type": "str", "required": True},
+    "name": {"type": "str"},
+    "budget": {"type": "str", "default": "10m"},
+    "droppable": {"type": "bool", "default": False},
+    "gates": {"type": "list", "elements": "dict", "default": []},
+}
+FIELDS: dict[str, Spec] = {
+    "load": {
+        "client": {"type": "str", "default": "auto", "choices": ["auto", *CLIENTS]},
+        "concurrency": {"type": "list", "elements": "int", "default": [1, 8, 32]},
+        "input_tokens": {"type": "list", "elements": "int", "default": [512]},
+        "output_tokens": {"type": "list", "elements": "int", "default": [128]},
+        "requests": {"type": "int"},
+        "warmup": {"type": "int", "default": 2},
+        "seed": {"type": "int", "default": 0},
+        "repeats": {"type": "int", "default": 1},
+    },
+    "accuracy": {
+        "file": {"type": "str", "required": True},
+        "encoding": {"type": "str"},
+        "prompt_field": {"type": "str"},
+        "expected_field": {"type": "str"},
+        "match": {"type": "str", "default": "exact", "choices": list(MATCHES)},
+        "api": {"type": "str", "default": "chat", "choices": ["chat", "completions"]},
+        "max_tokens": {"type": "int", "default": 256},
+        "concurrency": {"type": "int", "default": 1},
+    },
+    "command": {
+        "command": {"type": "raw", "required": True},
+        "cwd": {"type": "str"},
+        "env": {"type": "dict", "default": {}},
+        "result": {"type": "str", "default": "{directory}/result.json"},
+        "metrics": {"type": "dict", "default": {}},
+        "exit_codes": {"type": "list", "elements": "int", "default": [0]},
+    },
+}
+RANGES = {
+    "concurrency": (1, 10_000),
+    "input_tokens": (1, 10_000_000),
+    "output_tokens": (1, 1_000_000),
+    "max_tokens": (1, 1_000_000),
+    "requests": (1, 100_000),
+    "warmup": (0, 10_000),
+    "seed": (0, 2**31),
+    "repeats": (1, 100),
+}
+# Without a GPU, the default sweep would take many minutes.
+SMALL_LOAD = {
+    "kind": "load",
+    "concurrency": [1, 2],
+    "input_tokens": 32,
+    "output_tokens": 16,
+    "requests": 4,
+    "warmup": 1,
+}
+
+
+def parse_tasks(raw: Any, where: str) -> list[dict[str, Any]]:
+    """Raises BadSetting. Accuracy files are read here, so a bad row is found before anything runs."""
+    tasks = [_task(entry, place) for entry, place in fields.entries(raw, where)]
+    fields.check_names([task["name"] for task in tasks], where)
+    return tasks
+
+
+def _task(raw: Any, where: str) -> dict[str, Any]:
+    kind = raw.get("kind") if isinstance(raw, Mapping) else None
+    if not isinstance(kind, str) or kind not in FIELDS:
+        raise BadSetting(f"{where} needs a kind: {', '.join(FIELDS)}.")
+    task = fields.checked(raw, {**COMMON, **FIELDS[kind]}, where)
+    task["name"] = task["name"] or kind
+    task["budget"] = fields.seconds(task["budget"], f"{where}.budget")
+    for key in RANGES.keys() & task.keys():
+        for value in task[key] if isinstance(task[key], list) else [task[key]]:
+            if value is not None:
+                fields.within(value, *RANGES[key], f"{where}.{key}")
+    offered = {"load": _load, "accuracy": _accuracy, "command": _command}[kind](task, where)
+    task["gates"] = gates.parse_task_gates(task["gates"], task["name"], offered, f"{where}.gates")
+    return task
+
+
+def _load(task: dict[str, Any], where: str) -> Mapping[str, Any]:
+    sweep = ("concurrency", "input_tokens", "output_tokens")
+    for key in sweep:
+        task[key] = list(dict.fromkeys(task[key]))
+    count = math.prod(len(task[key]) for key in sweep) * task["repeats"]
+    if not 0 < count <= MAX_TRIALS:
+        raise BadSetting(f"{where} sweeps {count} trials; it must be from 1 to {MAX_TRIALS}.")
+    if task["requests"] and task["requests"] < max(task["concurrency"]):
+        raise BadSetting(
+            f"{where}: {task['requests']} requests can't reach a concurrency of {max(task['concurrency'])}."
+        )
+    return {name: better for name, (_, better) in LOAD_METRICS.items()}
+
+
+def _accuracy(task: dict[str, Any], where: str) -> Mapping[str, Any]:
+    task["items"] = items.read(task["file"], task["encoding"], task["prompt_field"], task["expected_field"])
+    for item in task["items"] if task["match"] == "number" else []:
+        if not NUMBER.fullmatch(normalised(item["expected"])):
+            raise BadSetting(
+                f"{task['file']} line {item['line']}: {item['expected'][:60]!r} is not a number such as -1,234.5, "
+                f"which {where} needs for match: number."
+            )
+    return {name: better for name, (_, better) in ACCURACY_METRICS.items()}
+
+
+def _command(task: dict[str, Any], where: str) -> Mapping[str, Any]:
+    task["command"] = fields.argv(task["command"], f"{where}.command")
+    task["env"] = fields.environment(task["env"], f"{where}.env")
+    task["metrics"] = {str(name): fields.text(key, f"{where}.metrics") for name, key in task["metrics"].items()}
+    return dict.fromkeys(task["metrics"])
