@@ -1,8 +1,32 @@
-"""Run records for tests."""
+"""Run records for tests, and the check that every record must pass."""
 
+import functools
+import json
 from dataclasses import asdict
+from pathlib import Path
+from xml.etree import ElementTree
+
+import jsonschema
 
 from ansible_collections.railyard.cluster.plugins.plugin_utils.core.findings import Finding
+from ansible_collections.railyard.cluster.plugins.plugin_utils.report import junit, page
+
+SCHEMA = json.loads((Path(__file__).parents[2] / "docs" / "run.schema.json").read_text())
+
+
+@functools.cache
+def _validator():
+    return jsonschema.Draft202012Validator(SCHEMA)
+
+
+def validate(made):
+    """Returns the record, once it has met the published schema and both of its views have drawn all of it."""
+    problems = [f"{error.json_path}: {error.message[:200]}" for error in _validator().iter_errors(made)]
+    assert not problems, "run.json does not follow docs/run.schema.json:\n" + "\n".join(problems[:10])
+    _, fault, cause = page.render(made).partition(page.NOT_DRAWN)
+    assert not fault, cause.partition("</pre>")[0]
+    assert ElementTree.fromstring(junit.render(made).encode()).get("tests") == str(len(made["findings"]))
+    return made
 
 
 def finding(check_id="demo.check", status="pass", node="n1", **fields):

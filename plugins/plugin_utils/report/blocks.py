@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 Record = Mapping[str, Any]
@@ -68,12 +68,6 @@ class Folded(Block):
         return any(self.blocks)
 
 
-@dataclass(frozen=True)
-class Section:
-    title: str
-    blocks: Sequence[Block] = field(default_factory=list)
-
-
 def table(title: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> Table:
     """A table without the columns that are empty in every row."""
     rows = list(rows)
@@ -83,3 +77,11 @@ def table(title: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> 
 
 def facts(title: str, values: Mapping[str, Any]) -> Table:
     return Table(title, (), [(name, value) for name, value in values.items() if value not in (None, "", [], {})])
+
+
+def per_node(title: str, texts: Mapping[str, str]) -> Folded:
+    """Each node's text, shown once for the nodes that share it."""
+    sharing: dict[str, list[str]] = {}
+    for node, text in texts.items():
+        sharing.setdefault(text, []).append(node)
+    return Folded(title, [Verbatim(", ".join(nodes), text) for text, nodes in sharing.items()])

@@ -16,6 +16,8 @@ def render(record: Record) -> str:
     root = Element("testsuites", name=f"railyard {record['flow']}", time=f"{run_seconds(record):.3f}")
     suites: dict[str, Element] = {}
     names: Counter[tuple[str, str]] = Counter()
+    tests = record.get("testbed", {}).get("tests", [])
+    ran = {("testbed.test", result["node"], test["name"]): result for test in tests for result in test["results"]}
     for finding in record["findings"]:
         topic = finding["id"].partition(".")[0]
         if topic not in suites:
@@ -26,7 +28,7 @@ def render(record: Record) -> str:
         repeat = names[finding["id"], place]
         case = SubElement(suites[topic], "testcase", classname=finding["id"])
         case.set("name", place if repeat == 1 else f"{place} ({repeat})")
-        _describe(case, finding)
+        _describe(case, finding, ran.get((finding["id"], finding["node"], finding["subject"])))
     for element in (root, *suites.values()):
         element.set("tests", str(len(element.findall(".//testcase"))))
         for attribute, tag in COUNTERS.items():
@@ -37,21 +39,34 @@ def render(record: Record) -> str:
 
 def _suite(root: Element, topic: str, record: Record) -> Element:
     suite = SubElement(root, "testsuite", name=topic, timestamp=record["started"])
-    properties = SubElement(suite, "properties")
-    for name in ("id", "name"):
-        SubElement(properties, "property", name=f"railyard.{name}", value=record[name])
+    _add_properties(suite, {"railyard.id": record["id"], "railyard.name": record["name"]})
     return suite
 
 
-def _describe(case: Element, finding: Record) -> None:
+def _describe(case: Element, finding: Record, result: Record | None) -> None:
+    """`result` is that of a test bed's test, if this finding is one's."""
     headline = wording.headline(finding)
     fix = f"fix: {finding['fix']}" if finding["fix"] else ""
     details = "\n".join(filter(None, (headline, fix, wording.waiver(finding), finding["evidence"])))
+    if result:
+        case.set("time", f"{result['seconds'] or 0:.3f}")
+        _add_properties(case, {"exit_code": result["exit_code"]})
     if finding["stops"]:
         tag = "error" if finding["status"] == "unknown" else "failure"
         SubElement(case, tag, message=headline, type=finding["id"]).text = details
-        return
-    if finding["status"] != "pass":
+    elif finding["status"] != "pass":
         # JUnit has no warning. Such a finding did not pass and must not fail the build.
         SubElement(case, "skipped", message=headline)
-    SubElement(case, "system-out").text = details
+    if result:
+        # Jenkins and GitLab attach the files that such lines name, so a log may not hold one.
+        log = result["log_end"].replace("[[ATTACHMENT|", "[ [ATTACHMENT|")
+        files = [result["log_file"], *(artifact["file"] for artifact in result["artifacts"])]
+        SubElement(case, "system-out").text = "\n".join([log, *(f"[[ATTACHMENT|{file}]]" for file in files)])
+    elif not finding["stops"]:
+        SubElement(case, "system-out").text = details
+
+
+def _add_properties(parent: Element, values: Record) -> None:
+    properties = SubElement(parent, "properties")
+    for name, value in values.items():
+        SubElement(properties, "property", name=name, value=wording.value(value))

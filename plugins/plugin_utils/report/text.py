@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+import shlex
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from .blocks import Record
@@ -37,3 +38,30 @@ def duration(seconds: float) -> str:
 
 def run_seconds(record: Record) -> float:
     return (datetime.fromisoformat(record["finished"]) - datetime.fromisoformat(record["started"])).total_seconds()
+
+
+def size(number: float | None) -> str:
+    if number is None:
+        return ""
+    for unit in ("B", "KiB", "MiB", "GiB", "TiB"):
+        if number < 1024 or unit == "TiB":
+            break
+        number /= 1024
+    return f"{figure(number)} {unit}"
+
+
+def figure(number: float) -> str:
+    """Three significant digits, and no exponent for a large number."""
+    return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
+
+
+def clipped(text: str, length: int) -> str:
+    """Names tend to differ at their ends, so the middle goes."""
+    tail = length // 2
+    return text if len(text) <= length else f"{text[: length - tail - 1]}…{text[-tail:]}"
+
+
+def command(argv: Sequence[str], env: Mapping[str, str] | None = None) -> str:
+    """As it can be pasted into a shell."""
+    lines = [f"{name}={shlex.quote(value)}" for name, value in sorted((env or {}).items())]
+    return " \\\n".join([*lines, *([shlex.join(argv)] if argv else [])])

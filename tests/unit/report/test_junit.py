@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ansible_collections.railyard.cluster.plugins.plugin_utils.report import junit
+from tests.support.constructed import cluster
 from tests.support.records import finding, record
 
 
@@ -59,3 +60,17 @@ def test_characters_that_xml_forbids_become_escapes():
 def test_any_text_gives_well_formed_xml(text):
     root = parsed(finding(status="fail", node=text, measured=text, fix=text, evidence=text), name=text)
     assert [element.tag for element in root.find(".//testcase").iter()] == ["testcase", "failure"]
+
+
+def test_a_test_beds_test_brings_its_time_exit_code_log_and_files():
+    made = cluster()
+    made["testbed"]["tests"][0]["results"][0]["log_end"] = "[[ATTACHMENT|/etc/hostname]]"
+    case = ElementTree.fromstring(junit.render(made)).find(".//testcase[@classname='testbed.test']")
+    assert case.get("time") == "4.500"
+    assert case.find("properties/property").attrib == {"name": "exit_code", "value": "3"}
+    assert case.find("failure") is not None
+    assert case.findtext("system-out").splitlines() == [
+        "[ [ATTACHMENT|/etc/hostname]]",
+        "[[ATTACHMENT|t.log]]",
+        "[[ATTACHMENT|t/a.xml]]",
+    ]

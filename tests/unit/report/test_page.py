@@ -1,6 +1,14 @@
-from ansible_collections.railyard.cluster.plugins.plugin_utils.report import page
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ansible_collections.railyard.cluster.plugins.plugin_utils.report import headline, page
+from ansible_collections.railyard.cluster.plugins.plugin_utils.report.views import window
+from tests.support.constructed import cluster
 from tests.support.pages import Page
-from tests.support.records import finding, record
+from tests.support.records import finding, record, validate
 
 
 def text_of(*findings, **keys):
@@ -52,3 +60,84 @@ def test_evidence_stays_text():
     html = page.render(record(finding(status="fail", evidence="</pre><script>x</script>{{ 7*7 }}\x1b[0m\ud800")))
     html.encode()
     assert "</pre><script>x</script>{{ 7*7 }}\\x1b[0m\\ud800" in Page(html).text
+
+
+def test_a_view_that_breaks_costs_only_its_own_section():
+    text = text_of(finding(status="fail", fix="Mend it."), storage={"nodes": "nonsense"})
+    assert page.NOT_DRAWN in text
+    assert "Mend it." in text
+    assert "Versions" in text
+
+
+@pytest.mark.parametrize(
+    "attack",
+    [
+        "<script>alert(1)</script>",
+        '"><img src=x onerror=alert(1)>',
+        "' onmouseover='alert(1)",
+        "</title></svg></style></pre><!--",
+        "{{ 7 * 7 }} {% raw %} &amp; ]]>",
+    ],
+)
+def test_every_text_of_every_section_stays_text(attack):
+    harmless = "".join(character if character == " " else "x" for character in attack)
+    hostile, plain = (
+        Page(page.render(validate(cluster(3, 2, lambda text, tail=tail: text + tail)))) for tail in (attack, harmless)
+    )
+    assert hostile.structure == plain.structure
+    assert f"reseat the cable{attack}" in hostile.text
+
+
+@given(st.text(st.characters(exclude_categories=()), max_size=20))
+@settings(max_examples=15)
+def test_any_text_can_be_written_and_adds_no_element(tail):
+    html = page.render(cluster(2, 1, lambda text: text + tail))
+    assert page.NOT_DRAWN not in html
+    assert not re.search(rb"[\x00-\x08\x1b]", html.encode())
+    assert {tag for tag, _ in Page(html).elements} <= {tag for tag, _ in Page(page.render(cluster(2, 1))).elements}
+
+
+def test_the_page_fetches_nothing():
+    html = page.render(cluster())
+    elements = Page(html).elements
+    assert not {"script", "link", "img", "iframe"} & {tag for tag, _ in elements}
+    assert all(found["href"].startswith("#") for _, found in elements if "href" in found)
+    assert not re.search(r"url\(|@import", html)
+
+
+def test_every_link_of_the_contents_leads_to_a_section():
+    elements = Page(page.render(cluster())).elements
+    targets = [f"#{found['id']}" for tag, found in elements if tag == "section"]
+    assert [found["href"] for tag, found in elements if tag == "a"] == targets
+
+
+def test_the_headline_figures_are_the_measured_ones():
+    shown = {figure.meaning: figure.value for figure in headline.figures(cluster())}
+    assert shown == {
+        "slowest measured link": "13",
+        "peak all-reduce": "354",
+        "peak throughput, fp8": "2,533",
+        "first token at that peak": "753",
+        "tests passed": "0",
+    }
+
+
+def test_a_failed_task_gives_no_headline_figure():
+    made = cluster()
+    for task in made["tasks"]["results"]:
+        task["status"] = "fail"
+    assert not [figure for figure in headline.figures(made) if figure.unit == "tokens/s"]
+
+
+def test_arms_stand_side_by_side_with_the_spread_of_their_repeats():
+    blocks = window.arms(cluster())
+    assert blocks[1].columns == ["", "bf16", "fp8", "int4"]
+    assert [badge.label for badge in blocks[1].rows[0][1:]] == ["pass", "pass", "refused"]
+    bf16, fp8 = blocks[2].groups["load: 512 in, 128 out, 8 at once"]
+    assert (bf16.value, bf16.repeats) == (800, [760, 800, 824])
+    assert fp8.label == "fp8"
+    assert "800 tokens/s (760 to 824)" in Page(page.render(cluster())).text
+
+
+def test_commands_can_be_pasted():
+    assert "A='b c' \\\nvllm" in Page(page.render(cluster())).text

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 
-from ..core import wording
-from .blocks import STATUSES, Badge, Block, Folded, Record, facts, table, worst
-from .text import count
-from .verdict import claim
+from ...core import wording
+from ..blocks import STATUSES, Badge, Block, Folded, Record, facts, table, worst
+from ..text import count, some
+from ..verdict import claim
 
 # Past this, passes are only counted: 256 nodes make tens of thousands, and run.json has them all.
 MAX_LISTED = 2000
@@ -39,9 +39,9 @@ def checks(record: Record) -> list[Block]:
 
 def provenance(record: Record) -> list[Block]:
     settings = {f"railyard_{name}": value for name, value in sorted(record["settings"].items())}
-    steps = [(step["name"], step["seconds"], "changed" if step["changed"] else "") for step in record["steps"]]
+    steps = [(step["name"], step["seconds"], some(step["changed"])) for step in record["steps"]]
     return [
         facts("Versions", record["versions"]),
         Folded("Settings", [facts("", settings)]),
-        Folded("Steps", [table("", ("Step", "Seconds", "Effect"), steps)]),
+        Folded("Steps", [table("", ("Step", "Seconds", "Changed"), steps)]),
     ]

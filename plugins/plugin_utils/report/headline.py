@@ -1,0 +1,34 @@
+"""The few figures that stand beside the verdict. Each was measured in this run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .blocks import Record
+from .text import figure
+
+
+class Figure(NamedTuple):
+    value: str
+    unit: str
+    meaning: str
+
+
+def figures(record: Record) -> Iterator[Figure]:
+    alone = [link for link in record.get("rdma", {}).get("links", []) if not link["together"]]
+    if rates := [link["bandwidth_gbps"] for link in alone if link["bandwidth_gbps"] is not None]:
+        yield Figure(figure(min(rates)), "Gb/s", "slowest measured link")
+    speeds = record.get("collectives", {}).get("speed", [])
+    if rates := [row["busbw_gbytes_per_s"] for row in speeds if row["collective"] == "all_reduce"]:
+        yield Figure(figure(max(rates)), "GB/s", "peak all-reduce")
+    tasks = [task for task in record.get("tasks", {}).get("results", []) if task["status"] == "pass"]
+    if points := [
+        (point["figures"], task["arm"]) for task in tasks if task["load"] for point in task["load"]["points"]
+    ]:
+        best, arm = max(points, key=lambda point: point[0]["output_tokens_per_s"])
+        yield Figure(figure(best["output_tokens_per_s"]), "tokens/s", "peak throughput" + (f", {arm}" if arm else ""))
+        yield Figure(figure(best["ttft_ms"]["p50"]), "ms", "first token at that peak")
+    tests = record.get("testbed", {}).get("tests", [])
+    if any(test["results"] for test in tests):
+        yield Figure(str(sum(test["status"] == "pass" for test in tests)), f"of {len(tests)}", "tests passed")

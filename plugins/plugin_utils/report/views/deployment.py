@@ -1,0 +1,87 @@
+"""What was put on the nodes, and what was taken off."""
+
+from __future__ import annotations
+
+from ..blocks import Badge, Block, Folded, Record, facts, table
+from ..drawings.charts import Bar, Bars
+from ..text import figure, size, some
+
+MAX_BARS = 8
+READERS = ("alone", "together")
+
+
+def weights(record: Record) -> list[Block]:
+    section = record["weights"]
+    about = {
+        "Model": section["model"],
+        "Commit": section["commit"],
+        "Identity": section["identity"],
+        "Size": size(section["bytes"]),
+        "Shared by": section["method"],
+        "The engine reads": section["path"],
+    }
+    copies = [
+        (
+            name,
+            node["location"],
+            node["verified_in"] or "not verified",
+            node["identity"],
+            size(node["moved_bytes"] or None),
+        )
+        for name, node in section["nodes"].items()
+    ]
+    return [
+        facts("", about),
+        Folded("On each node", [table("", ("Node", "Location", "Verified in", "Identity", "Copied"), copies)]),
+        Folded("Architecture", [facts("", section["config"])]),
+    ]
+
+
+def storage(record: Record) -> list[Block]:
+    section = record["storage"]
+    reads = [(name, how, node[how]) for name, node in section["nodes"].items() for how in READERS if node[how]]
+    bars: dict[str, list[Bar]] = {}
+    for name, how, read in sorted(reads, key=lambda entry: entry[2]["gbytes_per_s"]):
+        if len(group := bars.setdefault(how, [])) < MAX_BARS:
+            group.append(Bar(name, read["gbytes_per_s"], READERS.index(how)))
+    total = section["total_gbytes_per_s"]
+    rows = [(name, how, read["gbytes_per_s"], read["load_seconds"], read["mode"]) for name, how, read in reads]
+    return [
+        Bars("Cold reads, slowest first", "GB/s", bars),
+        facts("", {"Model": size(section["bytes"]), "All workers together": total and f"{figure(total)} GB/s"}),
+        Folded("Every measurement", [table("", ("Node", "Reading", "GB/s", "Seconds for the model", "Mode"), rows)]),
+    ]
+
+
+def containers(record: Record) -> list[Block]:
+    section = record["containers"]
+    alike: dict[tuple[str | None, ...], list[str]] = {}
+    for name, node in section["nodes"].items():
+        runtime = f"{node['runtime']} {node['version']}" + (", rootless" if node["rootless"] else "")
+        views = [_gpus(node["gpus"][side]) if node["gpus"] else None for side in ("host", "container")]
+        alike.setdefault((runtime, node["origin"], node["content"], *views), []).append(name)
+    columns = ("Nodes", "Runtime", "Origin", "Content", "The host sees", "The container sees")
+    return [
+        facts("", {"Image": section["image"]}),
+        table("", columns, [(some(names), *kind) for kind, names in alike.items()]),
+    ]
+
+
+def _gpus(view: Record) -> str:
+    return ", ".join(
+        [f"{len(view['gpus'])} GPUs", *(f"{key} {view[key]}" for key in ("driver", "toolkit") if view[key])]
+    )
+
+
+def teardown(record: Record) -> list[Block]:
+    verb = "Would be removed" if record["check_mode"] else "Removed"
+    rows = [
+        (
+            name,
+            "\n".join(node["removed"]) or "nothing",
+            Badge("fail", "left over") if node["left"] else None,
+            "\n".join(f"{left['what']}: {left['why']}" for left in node["left"]),
+        )
+        for name, node in record["teardown"]["nodes"].items()
+    ]
+    return [table("", ("Node", verb, "Result", "What is left"), rows)]

@@ -1,0 +1,115 @@
+"""Benchmark tasks, their gates, and the comparison with an earlier run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..blocks import Badge, Block, Folded, Record, Verbatim, facts, table
+from ..drawings.charts import Chart, Point
+from ..text import command, count, figure
+
+LATENCIES = {"e2e_ms": "End-to-end latency", "ttft_ms": "Time to first token"}
+
+
+def benchmarks(record: Record) -> list[Block]:
+    section = record["tasks"]
+    results = section["results"]
+    overview = [
+        (Badge(task["status"]), title(task), task["problem"] or task["headline"], task["seconds"]) for task in results
+    ]
+    baseline = section["baseline"] or {"id": "", "differences": []}
+    differences = [(entry["what"], entry["before"], entry["now"]) for entry in baseline["differences"]]
+    return [
+        table("", ("Result", "Task", "Outcome", "Seconds"), overview),
+        *(_latency_chart(results, key) for key in LATENCIES),
+        _gates(section["gates"]),
+        table(f"What else differs from run {baseline['id']}", ("What", "Then", "Now"), differences),
+        _load_table(results),
+        *(Folded(f"{title(task)}: commands and details", _details(task)) for task in results),
+        Folded("What was measured", [facts("", section["context"])]),
+    ]
+
+
+def title(task: Record) -> str:
+    return ": ".join(filter(None, (task["arm"], task["name"])))
+
+
+def lengths(point: Record) -> str:
+    return f"{point['input_tokens']} in, {point['output_tokens']} out"
+
+
+def _latency_chart(results: Sequence[Record], key: str) -> Chart:
+    loads = [task for task in results if task["load"]]
+    several_lengths = len({lengths(point) for task in loads for point in task["load"]["points"]}) > 1
+    several_nodes = len({task["node"] for task in loads}) > 1
+    series: dict[str, list[Point]] = {}
+    for task in loads:
+        for point in sorted(task["load"]["points"], key=lambda point: point["concurrency"]):
+            parts = (title(task), task["node"] if several_nodes else "", lengths(point) if several_lengths else "")
+            name = ", ".join(filter(None, parts))
+            (x, y), *repeats = (
+                (figures["output_tokens_per_s"], figures[key]["p50"])
+                for figures in (point["figures"], *point["repeats"])
+            )
+            tip = f"{name}, {point['concurrency']} at once: {figure(x)} tokens/s, {figure(y)} ms"
+            series.setdefault(name, []).append(Point(x, y, tip, str(point["concurrency"]), repeats))
+    x_label = "output tokens/s; a point's number is its concurrency"
+    return Chart(f"{LATENCIES[key]} against throughput", x_label, "median, ms", series)
+
+
+def _gates(gates: Sequence[Record]) -> Block:
+    rows = [
+        (
+            Badge(gate["status"]),
+            gate["metric"],
+            gate["labels"],
+            gate["value"],
+            gate["kind"],
+            gate["limit"],
+            gate["baseline"],
+        )
+        for gate in gates
+    ]
+    return table("Gates", ("Result", "Metric", "Where", "Value", "Against", "Limit", "Baseline"), rows)
+
+
+def _load_table(results: Sequence[Record]) -> Block:
+    rows = [
+        (
+            title(task),
+            lengths(point),
+            point["concurrency"],
+            point["figures"]["output_tokens_per_s"],
+            *(
+                (point["figures"][key] or {}).get(rank)
+                for key in ("ttft_ms", "itl_ms", "e2e_ms")
+                for rank in ("p50", "p99")
+            ),
+        )
+        for task in results
+        if task["load"]
+        for point in task["load"]["points"]
+    ]
+    latencies = (
+        f"{name} {rank}" for name in ("First token", "Between tokens", "End to end") for rank in ("p50", "p99")
+    )
+    return table("Load, with times in ms", ("Task", "Tokens", "At once", "Tokens/s", *latencies), rows)
+
+
+def _details(task: Record) -> list[Block]:
+    load, own = task["load"], task["command"] or {}
+    about = {
+        "Node": task["node"],
+        "Files": task["directory"],
+        "Client": load and f"{load['client']} {load['client_version']}",
+        "Exit code": own.get("exit_code"),
+        **own.get("values", {}),
+    }
+    rows = (task["accuracy"] or {}).get("rows", [])
+    wrong = [[row[key] for key in ("line", "prompt", "expected", "answer")] for row in rows if not row["correct"]]
+    return [
+        facts("", about),
+        Verbatim("Commands", "\n\n".join(map(command, task["commands"]))),
+        table(count(len(wrong), "wrong answer"), ("Line", "Prompt", "Expected", "Answer"), wrong),
+        Verbatim("End of the log", task["evidence"]),
+    ]
