@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import time
 from typing import Any
 
@@ -15,6 +16,7 @@ from ..plugin_utils.core.store import NoRunError
 # What Ansible shows of a result. The rest goes to the planner and the record.
 SHOWN = ("changed", "failed", "unreachable", "msg", "diff", "warnings", "deprecations", "exception")
 RECONNECT_SECONDS = 60
+RETRY_SECONDS = 2
 
 display = Display()
 
@@ -52,17 +54,11 @@ class ActionModule(RunAction):
             display.display(f"  {host}: {call.show}")
         args = {**reveal(call.args, secrets), **self._upload(call)}
         display.vvv(f"{call.module} {call.args}", host=host)
-        changed, progress, answered = False, None, None
+        changed, progress, patience = False, None, call.patience
         while True:
-            try:
-                result = self._execute_module(f"railyard.cluster.{call.module}", dict(args), task_vars=task_vars)
-            except AnsibleConnectionFailure:
-                # The work goes on without us, so a dropped connection is worth another try.
-                if answered is None or time.monotonic() - answered > RECONNECT_SECONDS:
-                    raise
-                time.sleep(2)
-                continue
-            answered = time.monotonic()
+            result = self._execute_patiently(call.module, args, task_vars, patience)
+            # The work goes on without us, so from here on a dropped connection is worth another try.
+            patience = RECONNECT_SECONDS
             changed = changed or bool(result.get("changed"))
             if result.get("failed") or not result.get("pending"):
                 return {**result, "changed": changed}
@@ -70,6 +66,24 @@ class ActionModule(RunAction):
             if (now := (seconds, result.get("progress") or "working")) != progress:
                 progress = now
                 display.display(f"  {host}: " + (f"[{seconds:.0f} s] " if seconds else "") + now[1])
+
+    def _execute_patiently(
+        self, module: str, args: dict[str, Any], task_vars: dict[str, Any], seconds: float
+    ) -> Result:
+        deadline = time.monotonic() + seconds
+        for attempt in itertools.count():
+            try:
+                result: Result = self._execute_module(f"railyard.cluster.{module}", dict(args), task_vars=task_vars)
+                break
+            except AnsibleConnectionFailure as error:
+                if not seconds or "Host key verification failed" in str(error):
+                    raise
+                if time.monotonic() > deadline:
+                    raise AnsibleConnectionFailure(f"No answer within {seconds:g} s: {error}") from None
+                if attempt == 0:
+                    display.display(f"  {task_vars['inventory_hostname']}: waiting up to {seconds:g} s for SSH")
+                time.sleep(RETRY_SECONDS)
+        return result
 
     def _upload(self, call: Call) -> dict[str, str]:
         paths = {}

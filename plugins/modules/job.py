@@ -49,6 +49,9 @@ options:
   cwd:
     description: The working directory. By default, the job's own.
     type: str
+  venv:
+    description: A virtual environment whose C(bin) comes first on the job's C(PATH).
+    type: path
   files:
     description: Files to write into the job's directory, as name and content.
     type: dict
@@ -223,6 +226,11 @@ matches:
   returned: unless RV(pending)
   type: list
   elements: str
+gpu_memory:
+  description: For each GPU that the job used, the bytes that it C(held), and whether they were C(returned).
+  returned: when O(state=stopped) or O(state=absent)
+  type: list
+  elements: dict
 result:
   description: What the job wrote to C(result.json) in its directory, or null.
   returned: unless RV(pending)
@@ -243,6 +251,7 @@ ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
     "argv": {"type": "list", "elements": "str", "default": []},
     "env": {"type": "dict", "default": {}},
     "cwd": {"type": "str"},
+    "venv": {"type": "path"},
     "files": {"type": "dict", "default": {}},
     "links": {"type": "dict", "default": {}},
     "directories": {"type": "list", "elements": "str", "default": []},

@@ -95,6 +95,9 @@ node:
     nfs:
       description: The NFS server, its exports, and NFS mounts.
       type: dict
+    engines:
+      description: Where engines' programs are, in O(venv) or else on C(PATH).
+      type: dict
     sockets:
       description: Listening TCP sockets, with their processes where this user may see them.
       type: dict

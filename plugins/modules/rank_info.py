@@ -30,9 +30,6 @@ options:
   completion_timeout:
     description: Seconds to wait for a completion. By default none is asked for.
     type: float
-  activity_seconds:
-    description: Watch for this long whether the rank's processes use processor time.
-    type: float
   package:
     description: A Python package whose version to read, in the rank's own interpreter or container.
     type: str
@@ -82,13 +79,10 @@ matches:
 completion:
   description:
     - The C(text) and its timing, or C(problem) and whether it C(timed_out).
-    - After a time-out, C(tokens_moved) says whether the engine's own token counters advanced, or is null without them.
+    - After a time-out, C(tokens_moved) says whether the engine's own token counters advanced, or is null without them,
+      and C(cpu_share) how much of a processor the rank used meanwhile.
   returned: when asked for, on a live rank that has the API
   type: dict
-cpu_seconds:
-  description: Processor time that the rank used while it was watched, or null if its processes cannot be seen.
-  returned: when O(activity_seconds) is set
-  type: float
 version:
   description: The version of O(package), or null if it could not be read.
   returned: when O(package) is set
@@ -112,7 +106,6 @@ ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
     **DEPLOYMENT_OPTIONS,
     "name": {"type": "str", "default": "serve"},
     "completion_timeout": {"type": "float"},
-    "activity_seconds": {"type": "float"},
     "package": {"type": "str"},
     "interfaces": {"type": "list", "elements": "str", "default": []},
     "rdma_ports": {"type": "list", "elements": "str", "default": []},
@@ -127,8 +120,6 @@ def examine(module: AnsibleModule) -> dict[str, Any]:
     found: dict[str, Any] = {}
     if params["completion_timeout"]:
         found.update(examination.completion(deployment, name, params["completion_timeout"]))
-    if params["activity_seconds"]:
-        found["cpu_seconds"] = examination.cpu_seconds(deployment, name, params["activity_seconds"])
     if params["package"]:
         found["version"] = examination.version(deployment, name, params["package"])
     found["counters"] = traffic.counters(params["interfaces"], params["rdma_ports"])

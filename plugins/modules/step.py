@@ -33,7 +33,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 proceed:
-  description: Whether the steps that depend on this one have anything to do.
+  description: Whether the steps that depend on this one have anything to do, or how many times to take them.
   returned: always
-  type: bool
+  type: raw
 """

@@ -9,7 +9,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from .files import read_text
+
 PROC = Path("/proc")
+CGROUPS = "/sys/fs/cgroup"
 
 
 class Process(NamedTuple):
@@ -21,6 +24,7 @@ class Stat(NamedTuple):
     process: Process
     parent: int
     state: str
+    cpu_ticks: int
 
 
 @functools.cache
@@ -44,7 +48,7 @@ def stat(pid: int) -> Stat | None:
         return None
     if len(fields) < 20 or (fields[0] in b"ZX" and int(fields[17]) <= 1):
         return None
-    return Stat(Process(pid, int(fields[19])), int(fields[1]), fields[0].decode())
+    return Stat(Process(pid, int(fields[19])), int(fields[1]), fields[0].decode(), int(fields[11]) + int(fields[12]))
 
 
 def identify(pid: int) -> Process | None:
@@ -95,12 +99,24 @@ def send(processes: Iterable[Process], signal_number: int) -> None:
 
 
 def stopped(processes: Iterable[Process]) -> list[int]:
-    """The pids among them that a signal has stopped."""
-    return sorted(p.pid for p in processes if (found := stat(p.pid)) and found.process == p and found.state == "T")
+    """The pids among them that a signal has stopped, or that are frozen, as in a paused container."""
+    living = [found for process in processes if (found := stat(process.pid)) and found.process == process]
+    return sorted(found.process.pid for found in living if found.state == "T" or _is_frozen(found.process.pid))
+
+
+def cpu_seconds(pids: Iterable[int]) -> float:
+    return sum(found.cpu_ticks for pid in pids if (found := stat(pid))) / os.sysconf("SC_CLK_TCK")
+
+
+def _is_frozen(pid: int) -> bool:
+    for line in (read_text(PROC / str(pid) / "cgroup") or "").splitlines():
+        _, controllers, path = line.split(":", 2)
+        if controllers == "freezer" and read_text(Path(f"{CGROUPS}/freezer{path}/freezer.state")) == "FROZEN":
+            return True
+        if not controllers and "frozen 1" in (read_text(Path(f"{CGROUPS}{path}/cgroup.events")) or ""):
+            return True
+    return False
 
 
 def name_of(pid: int) -> str:
-    try:
-        return (PROC / str(pid) / "comm").read_text(errors="replace").strip()
-    except OSError:
-        return "?"
+    return read_text(PROC / str(pid) / "comm") or "?"

@@ -1,4 +1,4 @@
-"""Listening TCP sockets, read from procfs. Probing a port by connecting would disturb its owner."""
+"""TCP sockets, read from procfs. Probing a port by connecting would disturb its owner."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from .files import read_text
 from .processes import PROC, name_of
 
-LISTEN = "0A"
+ESTABLISHED, LISTEN = "01", "0A"
 
 
 class Listener(NamedTuple):
@@ -21,14 +21,29 @@ class Listener(NamedTuple):
     inode: int
 
 
+class Connection(NamedTuple):
+    address: str
+    port: int
+    remote_port: int
+    inode: int
+
+
 def listeners() -> list[Listener]:
+    return [Listener(found.address, found.port, found.inode) for found in _in_state(LISTEN)]
+
+
+def connections() -> list[Connection]:
+    return _in_state(ESTABLISHED)
+
+
+def _in_state(state: str) -> list[Connection]:
     found = []
     for family in ("tcp", "tcp6"):
         for line in (read_text(PROC / "net" / family) or "").splitlines()[1:]:
             fields = line.split()
-            if fields[3] == LISTEN:
-                address, port = fields[1].split(":")
-                found.append(Listener(_address(address), int(port, 16), int(fields[9])))
+            if fields[3] == state:
+                (address, port), (_, remote_port) = fields[1].split(":"), fields[2].split(":")
+                found.append(Connection(_address(address), int(port, 16), int(remote_port, 16), int(fields[9])))
     return found
 
 

@@ -8,9 +8,11 @@ from typing import Any
 
 from .._core.query import Query
 from .._jobs import observe as jobs
+from .._serve import observe as serve
 
 READERS: dict[str, Callable[[Query], dict[str, Any]]] = {
     "sockets": jobs.listening,
+    "engines": serve.observe,
 }
 try:
     from .._discovery import observe as discovery

@@ -9,7 +9,7 @@ from typing import Any
 
 from .._core.deployment import Deployment
 from .._core.errors import NodeError
-from . import control, fallback, status
+from . import control, fallback, gpu_memory, status
 from .collect import collect
 from .spec import from_options
 
@@ -45,8 +45,9 @@ def waited_for(deployment: Deployment, params: Params, check_mode: bool) -> dict
 
 def stopped(deployment: Deployment, params: Params, check_mode: bool) -> dict[str, Any]:
     name = params["name"]
+    held = [] if check_mode else gpu_memory.held(deployment, [name])
     changed = status.is_supervised(deployment, name) if check_mode else control.stop(deployment, name)
-    return {"changed": changed, **_collected(deployment, params)}
+    return {"changed": changed, "gpu_memory": gpu_memory.returned(held), **_collected(deployment, params)}
 
 
 def absent(deployment: Deployment, params: Params, check_mode: bool) -> dict[str, Any]:

@@ -35,10 +35,21 @@ def read(deployment: Deployment, name: str) -> dict[str, Any]:
     elif found["state"] in LIVE:
         found["seconds"] = round(time.monotonic() - found["began"], 2)
         found["frozen"] = processes.stopped(processes.Process(*entry) for entry in found["processes"])
-    pids = [pid for pid, _ in found.get("processes", [])] if found["state"] in LIVE else []
-    shown = {key: value for key, value in found.items() if key not in ("boot", "supervisor", "processes", "began")}
-    known = {key: order[key] for key in ("digest", "secrets_digest", "mark")}
-    return {**shown, **known, "name": name, "pids": pids, "directory": str(job.path), "facts": order["spec"]["facts"]}
+    recorded = found.get("processes", []) if processes.same_boot(found.get("boot", "")) else []
+    spec, group = order["spec"], order["spec"]["group"]
+    return {
+        **{key: value for key, value in found.items() if key not in ("boot", "supervisor", "processes", "began")},
+        **{key: order[key] for key in ("digest", "secrets_digest", "mark")},
+        **{key: spec[key] for key in ("argv", "env", "facts")},
+        "name": name,
+        "directory": str(job.path),
+        "supervisor_pid": found["supervisor"][0] if found["state"] in LIVE else None,
+        "pids": [pid for pid, started in recorded if processes.is_alive(processes.Process(pid, started))],
+        "ports": [
+            *([spec["ready"]["port"]] if spec["ready"] else []),
+            *([group["port"], group["port"] + 1] if group else []),
+        ],
+    }
 
 
 def is_current(found: dict[str, Any], spec: JobSpec, secrets: Secrets) -> bool:

@@ -59,9 +59,7 @@ class Supervisor:
             ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         self._publish(state="running", boot=processes.boot_id(), supervisor=self.me, processes=[], began=self.began)
         try:
-            child = self.workload.start(
-                self._argv(), {**self.spec.env, **self.secrets.env, MARK: self.mark}, self.spec.cwd
-            )
+            child = self.workload.start(self._argv(), self._environment(), self.spec.cwd)
         except NodeError as error:
             self.log.write(f"{error}\n".encode())
             self._end(("unstartable", str(error)), None, None)
@@ -84,6 +82,13 @@ class Supervisor:
         python = self.spec.argv or ["python3" if self.spec.container else sys.executable]
         return [*python, "-u", str(self.directory.runtime), self.spec.program]
 
+    def _environment(self) -> dict[str, str]:
+        env = {**self.spec.env, **self.secrets.env, MARK: self.mark}
+        if self.spec.venv:
+            path = os.pathsep.join([f"{self.spec.venv}/bin", *os.get_exec_path({**os.environ, **env})])
+            env.update(PATH=path, VIRTUAL_ENV=self.spec.venv)
+        return env
+
     def _ask_to_stop(self, *_: object) -> None:
         self.stop_asked = True
 
@@ -105,7 +110,7 @@ class Supervisor:
         if self.tether and not self.tether.released:
             for pid, since in self.frozen_since.items():
                 if time.monotonic() - since > FROZEN_SECONDS:
-                    return "frozen", f"is frozen: process {pid} ({processes.name_of(pid)}) was stopped by a signal"
+                    return "frozen", f"is frozen: process {pid} ({processes.name_of(pid)}) is stopped"
         return None
 
     def _keep_status(self) -> None:

@@ -18,7 +18,7 @@ class Turn:
 
     name: str
     calls: dict[str, Call] = field(default_factory=dict)
-    proceed: bool = False
+    proceed: int = False
     taken: bool = False  # False for a step that was passed over
     began: float = field(default_factory=time.monotonic)
 

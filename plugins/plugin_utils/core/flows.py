@@ -15,21 +15,23 @@ PLUGIN_UTILS = Path(__file__).parent.parent
 class Flow:
     stages: tuple[str, ...]
     needs_head: bool = False  # --limit may not leave the head out
+    serves: bool = False  # it starts the engine
 
 
 DEPLOY = ("hosts", "doctor", "containers", "weights", "nfs", "serve", "rdma", "collectives")
 FLOWS = {
     "observe": Flow(()),
     "hosts": Flow(("hosts",)),
-    "doctor": Flow(("doctor",)),
+    "doctor": Flow(("doctor", "containers")),
     "image": Flow(("containers",), needs_head=True),
-    "weights": Flow(("weights", "nfs"), needs_head=True),
-    "fabric": Flow(("rdma", "collectives")),
-    "deploy": Flow(DEPLOY, needs_head=True),
-    "bench": Flow(("serve", "rdma", "collectives", "tasks")),
-    "site": Flow((*DEPLOY, "tasks"), needs_head=True),
+    "weights": Flow(("containers", "weights", "nfs"), needs_head=True),
+    "fabric": Flow(("doctor", "containers", "rdma", "collectives")),
+    "deploy": Flow(DEPLOY, needs_head=True, serves=True),
+    "heal": Flow(DEPLOY, needs_head=True, serves=True),  # what a status run becomes when it restarts ranks
+    "bench": Flow(("doctor", "containers", "serve", "rdma", "collectives", "tasks")),
+    "site": Flow((*DEPLOY, "tasks"), needs_head=True, serves=True),
     "status": Flow(("serve",)),
-    "window": Flow(("window",)),
+    "window": Flow(("containers", "window")),
     "testbed": Flow(("hosts", "doctor", "containers", "testbed")),
     "teardown": Flow(("teardown",)),
 }

@@ -23,11 +23,19 @@ class Secret:
 
 
 @dataclass(frozen=True)
+class Generated:
+    """A secret that a step made up for this run. Like a Secret, it is never printed."""
+
+    value: str = field(repr=False)
+
+
+@dataclass(frozen=True)
 class Call:
     module: str  # a module of this collection, by its short name
     args: dict[str, Any] = field(default_factory=dict)
     root: bool = False  # the task must then say `become: true`; it is dropped where the user is root already
     show: str = ""  # printed before the call
+    patience: float = 0  # seconds to keep trying a host that does not answer yet
     # Controller files that the node needs, by option: each is sent, and the option set to its temporary path.
     uploads: dict[str, str] = field(default_factory=dict)
 
@@ -45,8 +53,8 @@ class Step:
     def judge(self, run: Run, results: Mapping[str, Result]) -> None:
         """Add findings and fill the record. `results` lacks the nodes that failed or were lost."""
 
-    def proceed(self, run: Run) -> bool:
-        """The task's `proceed` result, for a role that skips a group of steps."""
+    def proceed(self, run: Run) -> int:
+        """The task's `proceed` result, for a role that skips or repeats a group of steps."""
         return True
 
 
@@ -64,6 +72,8 @@ def reveal(value: Any, secrets: Mapping[str, Any]) -> Any:
         if value.template == "{}":
             return secret
         return json.dumps(secret).join(part.replace("{}", secret) for part in value.template.split("{json}"))
+    if isinstance(value, Generated):
+        return value.value
     if isinstance(value, Mapping):
         return {key: reveal(item, secrets) for key, item in value.items()}
     if isinstance(value, (list, tuple)):

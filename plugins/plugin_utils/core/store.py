@@ -35,7 +35,7 @@ class NoRunError(Exception):
 @dataclass(frozen=True)
 class Slice:
     call: Call | None
-    proceed: bool
+    proceed: int
 
 
 class Store:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from ..core.findings import Check
+from collections.abc import Iterator
+from typing import Any
+
+from ..core.findings import Check, Finding
 
 REMOVED = Check(
     "teardown.removed",
@@ -22,3 +25,14 @@ GPU_MEMORY = Check(
     "look for its owner with nvidia-smi or amd-smi; memory without an owner needs a GPU reset",
     blocking=True,
 )
+
+
+def gpu_memory_findings(node: str, gpus: list[dict[str, Any]]) -> Iterator[Finding]:
+    for gpu in gpus:
+        held = f"{gpu['held'] / 2**30:.1f} GiB"
+        if gpu["returned"] is None:
+            yield GPU_MEMORY.unknown(node, gpu["gpu"], measured="the GPU can no longer be read")
+        elif gpu["returned"]:
+            yield GPU_MEMORY.passed(node, gpu["gpu"], measured=f"{held} returned")
+        else:
+            yield GPU_MEMORY.failed(node, gpu["gpu"], measured=f"{held} not returned")

@@ -11,7 +11,7 @@ from ..core.checks import LEASE, MEMBERSHIP, PLAY_SHAPE, SETTINGS_VALID
 from ..core.findings import Finding
 from ..core.run import Node, Run
 from ..core.step import Call, Result, Step, owned
-from .checks import GPU_MEMORY, PORT_FREE, REMOVED
+from .checks import PORT_FREE, REMOVED, gpu_memory_findings
 
 REFUSALS = (SETTINGS_VALID.id, PLAY_SHAPE.id, MEMBERSHIP.id, LEASE.id)
 
@@ -84,7 +84,7 @@ class Exports(Phase):
         """A client that still has the export mounted would hang on it."""
         clients = {member for entry in due for member in entry.get("members", run.nodes)} - {node.name}
         busy = sorted(name for name in clients & set(run.nodes) if not _has_unmounted(run, run.nodes[name]))
-        why = f"{', '.join(busy)} may still have it mounted, and would hang; if gone for good, take it out of the inventory"
+        why = f"{', '.join(busy)} may still mount it, and would hang; if gone for good, drop it from the inventory"
         run.sections["teardown"]["nodes"][node.name]["left"] += [
             {"what": describe(entry), "why": why} for entry in due if busy
         ]
@@ -110,17 +110,6 @@ def _proofs(node: str, result: Result) -> Iterator[Finding]:
         else:
             yield PORT_FREE.passed(node, f"port {port}", measured="free")
     yield from gpu_memory_findings(node, result.get("gpu_memory", []))
-
-
-def gpu_memory_findings(node: str, gpus: list[dict[str, Any]]) -> Iterator[Finding]:
-    for gpu in gpus:
-        held = f"{gpu['held'] / 2**30:.1f} GiB"
-        if gpu["returned"] is None:
-            yield GPU_MEMORY.unknown(node, gpu["gpu"], measured="the GPU can no longer be read")
-        elif gpu["returned"]:
-            yield GPU_MEMORY.passed(node, gpu["gpu"], measured=f"{held} returned")
-        else:
-            yield GPU_MEMORY.failed(node, gpu["gpu"], measured=f"{held} not returned")
 
 
 def _conclusion(run: Run, node: Node) -> Iterator[Finding]:

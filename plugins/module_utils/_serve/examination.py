@@ -1,0 +1,65 @@
+"""Questions put to a running rank."""
+
+from __future__ import annotations
+
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+from .._containers.workload import ContainerWorkload
+from .._core import processes
+from .._core.commands import run
+from .._core.deployment import Deployment
+from .._core.errors import NodeError
+from .._jobs import status
+from .._jobs.endpoint import Endpoint
+
+VERSION_SECONDS = 30
+PRINT_VERSION = "import importlib.metadata, sys; print(importlib.metadata.version(sys.argv[1]))"
+
+
+def completion(deployment: Deployment, name: str, timeout: float) -> dict[str, Any]:
+    """`completion`, for a rank that has the API and was once ready."""
+    job = status.directory(deployment, name)
+    found, order = status.read(deployment, name), job.order()
+    if found["state"] != "ready" or order is None or found["frozen"]:
+        return {}
+    ready = {**order["spec"]["ready"], "api": found["ready"]["completion"]["api"]}
+    endpoint = Endpoint.of(ready, job.secrets().api_key)
+    tokens = endpoint.tokens_processed()
+    began, cpu = time.monotonic(), processes.cpu_seconds(found["pids"])
+    try:
+        endpoint.check_listed(timeout)
+        return {"completion": endpoint.complete(timeout)}
+    except NodeError as error:
+        failure: dict[str, Any] = {"problem": str(error), "timed_out": bool(error.details.get("timed_out"))}
+    if failure["timed_out"]:
+        share = (processes.cpu_seconds(found["pids"]) - cpu) / (time.monotonic() - began)
+        later = endpoint.tokens_processed()
+        failure.update(cpu_share=round(share, 3), tokens_moved=None if tokens is None else (later or 0) > tokens)
+    return {"completion": failure}
+
+
+def version(deployment: Deployment, name: str, package: str) -> str | None:
+    """Asked of the interpreter that the rank really runs in."""
+    job = status.directory(deployment, name)
+    found, order = status.read(deployment, name), job.order()
+    if found["state"] not in status.LIVE or order is None:
+        return None
+    question = ["-c", PRINT_VERSION, package]
+    if order["spec"]["container"]:
+        workload = ContainerWorkload(order["spec"]["container"], deployment.name, job.path)
+        done = workload.runtime.run("exec", workload.container.name, "python3", *question, timeout=VERSION_SECONDS)
+    else:
+        python = next(filter(None, map(_interpreter, found["pids"])), "python3")
+        done = run([python, *question], VERSION_SECONDS, env=order["spec"]["env"])
+    return done.stdout.strip() if done.ok else None
+
+
+def _interpreter(pid: int) -> str | None:
+    try:
+        program = os.fsdecode((processes.PROC / str(pid) / "cmdline").read_bytes().partition(b"\0")[0])
+    except OSError:
+        return None
+    return program if program.startswith("/") and Path(program).name.startswith("python") else None

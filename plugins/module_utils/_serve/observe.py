@@ -1,0 +1,16 @@
+"""Which engines could start as a process here."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from typing import Any
+
+from .._core.query import Query
+
+PROGRAMS = ("vllm", "transformers", "python3")
+
+
+def observe(query: Query) -> dict[str, Any]:
+    path = str(query.venv / "bin") if query.venv else os.pathsep.join(os.get_exec_path())
+    return {"programs": {program: shutil.which(program, path=path) for program in PROGRAMS}}
