@@ -66,6 +66,7 @@ SAME = Check(
     "the tag has moved: run with -e railyard_image_pull=always or -e railyard_image_from_head=true, or pin a digest",
     blocking=True,
 )
+AMD_FIX = "sudo modprobe amdgpu; on partitioned GPUs, leave railyard_gpus unset"
 
 
 def selection(node: Node) -> Iterator[Finding]:
@@ -95,9 +96,11 @@ def _gpu_support(node: Node, seen: Mapping[str, Any]) -> Iterator[Finding]:
         return
     if chosen[0]["vendor"] == "amd":
         files = seen["devices"]
-        missing = [f"a render node for {gpu['bdf']}" for gpu in chosen if gpu["bdf"] not in files["render"]]
-        if missing := ["/dev/kfd"] * (not files["kfd"]) + missing:
-            yield GPU_SUPPORT.failed(node.name, measured=f"lacks {', '.join(missing)}", fix="sudo modprobe amdgpu")
+        # The partitions of one GPU have no render node of their PCI address, so they can only be given all together.
+        singly = [] if gpus.is_everything(node, chosen) and files["render"] else chosen
+        missing = [f"a render node for {gpu['bdf']}" for gpu in singly if gpu["bdf"] not in files["render"]]
+        if missing := missing if files["kfd"] else ["/dev/kfd"]:
+            yield GPU_SUPPORT.failed(node.name, measured=f"lacks {', '.join(missing)}", fix=AMD_FIX)
         else:
             yield GPU_SUPPORT.passed(node.name, measured="/dev/kfd and /dev/dri")
     elif gpus.cdi_devices(node, chosen):

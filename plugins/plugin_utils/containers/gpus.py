@@ -16,6 +16,10 @@ def selected(node: Node, choice: Sequence[str] | None = None) -> list[Gpu]:
     return [gpu for gpu in _present(node) if not words or words & _names(gpu)]
 
 
+def is_everything(node: Node, gpus: Sequence[Gpu]) -> bool:
+    return len(gpus) == len(_present(node))
+
+
 def unmatched(node: Node, choice: Sequence[str] | None = None) -> list[str]:
     return sorted(_words(node, choice).difference(*map(_names, _present(node))))
 
@@ -23,7 +27,7 @@ def unmatched(node: Node, choice: Sequence[str] | None = None) -> list[str]:
 def visibility(node: Node, choice: Sequence[str] | None = None) -> dict[str, str]:
     """The environment that confines a plain process to the selection. A container only gets those devices."""
     gpus = selected(node, choice)
-    if not gpus or len(gpus) == len(_present(node)):
+    if not gpus or is_everything(node, gpus):
         return {}
     if gpus[0]["vendor"] == "amd":
         return {"HIP_VISIBLE_DEVICES": ",".join(str(gpu["index"]) for gpu in gpus)}
@@ -35,7 +39,7 @@ def cdi_devices(node: Node, gpus: Sequence[Gpu]) -> list[str]:
     """Names for all of these NVIDIA GPUs, or none if the runtime or the node's CDI file can't provide them."""
     seen = node.seen["containers"]
     listed = seen["nvidia_toolkit"]["cdi"] if seen["runtime"]["cdi"] else []
-    everything = [["all"]] if len(gpus) == len(_present(node)) else []
+    everything = [["all"]] if is_everything(node, gpus) else []
     for names in (*everything, [gpu["uuid"] for gpu in gpus], [str(gpu["index"]) for gpu in gpus]):
         if set(names) <= set(listed):
             return [f"nvidia.com/gpu={name}" for name in names]
@@ -44,7 +48,7 @@ def cdi_devices(node: Node, gpus: Sequence[Gpu]) -> list[str]:
 
 def docker_request(node: Node, gpus: Sequence[Gpu]) -> list[str]:
     """For `--gpus`."""
-    return ["all"] if len(gpus) == len(_present(node)) else [gpu["uuid"] or str(gpu["index"]) for gpu in gpus]
+    return ["all"] if is_everything(node, gpus) else [gpu["uuid"] or str(gpu["index"]) for gpu in gpus]
 
 
 def _present(node: Node) -> list[Gpu]:

@@ -62,7 +62,7 @@ def _with_gpus(spec: ContainerSpec, node: Node, gpus: Sequence[selection.Gpu]) -
     files = seen["devices"]
     if gpus[0]["vendor"] == "amd":
         render = [files["render"].get(gpu["bdf"]) for gpu in gpus]
-        everything = len(gpus) == len(selection.selected(node, []))
+        everything = selection.is_everything(node, gpus)
         # A rootless container's group numbers are not the node's, so it keeps its user's groups instead.
         rootless = seen["runtime"]["rootless"] and spec.runtime == "podman"
         return replace(

@@ -94,8 +94,7 @@ class Verify(Step):
         for name, inside in results.items():
             node = run.nodes[name]
             chosen = gpus.selected(node)
-            render = node.seen["containers"]["devices"]["render"]
-            expected = [render.get(gpu["bdf"]) if gpu["vendor"] == "amd" else gpu["uuid"] for gpu in chosen]
+            expected = _as_a_container_knows(node, chosen)
             run.sections["containers"]["nodes"][name]["gpus"] = {
                 "host": {"gpus": expected, "driver": chosen[0]["driver"], "toolkit": inside["node_toolkit"]},
                 "container": {key: inside[key] for key in ("gpus", "driver", "toolkit")},
@@ -103,10 +102,16 @@ class Verify(Step):
             run.add(_gpus_seen(node, expected, inside))
 
 
-def _gpus_seen(node: Node, expected: list[str], inside: Result) -> Finding:
+def _as_a_container_knows(node: Node, chosen: list[gpus.Gpu]) -> list[str]:
     render = node.seen["containers"]["devices"]["render"]
-    others = [gpu for gpu in gpus.selected(node, []) if gpu not in gpus.selected(node)]
-    forbidden = {gpu["uuid"] for gpu in others} | {render.get(gpu["bdf"]) for gpu in others}
+    names = (render.get(gpu["bdf"]) if gpu["vendor"] == "amd" else gpu["uuid"] for gpu in chosen)
+    return [name for name in names if name]
+
+
+def _gpus_seen(node: Node, expected: list[str], inside: Result) -> Finding:
+    forbidden = set(_as_a_container_knows(node, gpus.selected(node, []))) - set(expected)
+    if not expected:
+        return checks.GPUS_SEEN.unknown(node.name, measured="the node gives its GPUs no names to compare")
     if missing := [gpu for gpu in expected if gpu not in inside["gpus"]]:
         said = f"sees {len(expected) - len(missing)} of {len(expected)} GPUs"
         return checks.GPUS_SEEN.failed(node.name, measured=said, expected=expected, evidence=inside["problem"])

@@ -117,8 +117,7 @@ def test_s7_a_container_that_is_someone_elses_is_left_alone(modules, machines):
 
 
 def test_a_job_ends_with_its_container_and_leaves_nothing_of_roots(modules, machines):
-    runtime = "{{ ['docker', 'sudo-docker', 'podman'][groups.railyard.index(inventory_hostname)] }}"
-    spec = {"runtime": runtime, "image": IMAGE}
+    spec = {"runtime": "{{ lab_runtime }}", "image": IMAGE}
     writer = "mkdir -m 700 private; touch private/file; cat note; echo $KEY; exit 7"
     given = {"files": {"note": "hello\n"}, "secret_env": {"KEY": SECRET}}
     deaf = "trap '' TERM; sleep 600"
