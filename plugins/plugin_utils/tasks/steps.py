@@ -39,7 +39,7 @@ class Measure(Step):
         if run.notes["tasks"] == []:
             return {}
         if run.check_mode:
-            run.add(COMPLETED.skipped(node.name, measured="tasks don't run under --check") for node in servers)
+            run.add(COMPLETED.skipped(None, measured="tasks don't run under --check"))
             return {}
         if not servers and (run.notes["tasks"] or run.settings.get("model")):
             said = f"deployment {run.settings['name']} serves no model on these nodes"
@@ -71,7 +71,8 @@ class Measure(Step):
                 run.add(COMPLETED.unknown(name, task["name"], measured=said, evidence=result["log"]))
             serving = run.sections["serving"]
             rank = next(rank for rank in serving["ranks"] if rank["node"] == name)
-            section(run)["context"].update(baseline.server_context(name, serving, rank["argv"], rank["env"]))
+            server = {**serving, "weights": serving["weights_identity"], "engine_version": serving["version"]}
+            section(run)["context"].update(baseline.server_context(name, server, rank["argv"], rank["env"]))
 
 
 class Gate(Step):
