@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...module_utils._hosts.gdrcopy_source import is_url
+from ..containers import gpus
 from ..core import observation
 from ..core.run import Node, Run
 from ..core.step import Call, Result, Step
@@ -22,7 +23,7 @@ def preparation(node: Node) -> Call | None:
         return None
     settings = node.settings
     undriven = any(gpu["vendor"] == "amd" and gpu["bdf"] not in files["render"] for gpu in on_bus)
-    has_nvidia = any(gpu["vendor"] == "nvidia" for gpu in node.seen["gpus"].get("devices", []))
+    has_nvidia = any(gpu["vendor"] == "nvidia" for gpu in gpus.selected(node, []))
     if settings["load_amdgpu"] and undriven and not files["kfd"] and not has_nvidia:
         return Call("amdgpu", root=True, show="loading amdgpu")
     if settings["gdrcopy_source"] and has_nvidia and not files["gdrdrv"]:

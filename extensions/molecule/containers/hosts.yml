@@ -1,0 +1,6 @@
+---
+- name: Use the hosts role alone
+  hosts: railyard
+  gather_facts: false
+  roles:
+    - railyard.cluster.hosts
