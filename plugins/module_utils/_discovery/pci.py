@@ -45,10 +45,6 @@ class Function:
         """What the ports of one card have in common. A virtual function stands alone."""
         return self.bdf if self.virtual else self.bdf.rpartition(".")[0]
 
-    @property
-    def bridges(self) -> list[str]:
-        return [step for step in self.path[:-1] if BDF.fullmatch(step)]
-
 
 def directory_of(root: str, bdf: str) -> str:
     return f"{root}/bus/pci/devices/{bdf}"

@@ -1,0 +1,68 @@
+"""The sections of a node's observation that describe its hardware and its network."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from .._core.query import Query
+from . import counters, gids, pairing, pci, sysfs, vpd
+from .devices import Device, Port, own_interface, read_devices
+from .gpus import read_gpus
+from .network import read_network
+from .system import read_system
+
+
+def system(query: Query) -> dict[str, Any]:
+    return read_system(str(query.sysfs_root), (query.state_dir, *query.paths))
+
+
+def network(query: Query) -> dict[str, Any]:
+    return read_network(str(query.sysfs_root))
+
+
+def gpus(query: Query) -> dict[str, Any]:
+    return read_gpus(str(query.sysfs_root))
+
+
+def rdma(query: Query) -> dict[str, Any]:
+    root = str(query.sysfs_root)
+    devices = read_devices(root)
+    on_bus, dma_functions = pci.scan(root)
+    paired, warnings = pairing.pair(devices, on_bus, dma_functions, vpd.TIMEOUT)
+    return {
+        "ports": [_port(root, device, port) for device in devices for port in device.ports],
+        "pairing": paired,
+        "warnings": warnings,
+        "acs": _acs(root, devices, on_bus),
+        "peermem": os.path.exists(f"{root}/module/nvidia_peermem/version"),
+        "nvidia_open": _nvidia_open(),
+        "device_nodes": any(name.startswith("uverbs") for name in sysfs.names("/dev/infiniband")),
+    }
+
+
+def _port(root: str, device: Device, port: Port) -> dict[str, Any]:
+    described = gids.describe_port(port, gids.Wanted())
+    first = next((gid["netdev"] for gid in described["gids"] if gid["netdev"]), None)
+    return {
+        **described,
+        "interface": first or own_interface(device, port),
+        "firmware": sysfs.attribute(f"{device.directory}/fw_ver") if device.function else None,
+        "bdf": device.function.bdf if device.function else None,
+        "pcie": pci.link_of(device.function) if device.function else None,
+        "counters": counters.read_counters(root, device.name, port.number, counters.ERRORS) if port.active else {},
+    }
+
+
+def _acs(root: str, devices: Sequence[Device], gpus: Sequence[pci.Function]) -> dict[str, bool | None]:
+    """Whether each switch port on the way between a GPU and a NIC redirects. Other paths cross the CPU anyway."""
+    nics = [device.function for device in devices if device.function and device.active]
+    shared = [(gpu, nic, steps) for gpu in gpus for nic in nics if (steps := pci.shared_steps(gpu, nic)) > 1]
+    bridges = {bridge for gpu, nic, steps in shared for bridge in (*gpu.path[steps:-1], *nic.path[steps:-1])}
+    return {bridge: pci.acs_redirects(pci.directory_of(root, bridge)) for bridge in sorted(bridges)}
+
+
+def _nvidia_open() -> bool:
+    """Only NVIDIA's open kernel module exports dma-buf."""
+    return "Open Kernel Module" in (sysfs.attribute("/proc/driver/nvidia/version") or "")

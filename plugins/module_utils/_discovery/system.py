@@ -1,0 +1,69 @@
+"""The operating system, memory and disks."""
+
+from __future__ import annotations
+
+import os
+import re
+import resource
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from .._core.commands import in_child
+from .._core.errors import NodeError
+from .._core.files import read_text
+from . import sysfs
+
+DISK_TIMEOUT = 5.0
+GUEST_MARKS = re.compile(r"QEMU|KVM|Xen|VMware|Virtual Machine|Google Compute Engine|OpenStack|Amazon EC2 (?!.*metal)")
+
+
+def memory() -> dict[str, int | None]:
+    sizes = dict(re.findall(r"^(\w+):\s+(\d+) kB", read_text(Path("/proc/meminfo")) or "", re.MULTILINE))
+    keys = {"total": "MemTotal", "available": "MemAvailable", "free": "MemFree"}
+    return {f"memory_{name}_bytes": int(sizes[key]) * 1024 if key in sizes else None for name, key in keys.items()}
+
+
+def read_system(root: str, paths: Iterable[Path]) -> dict[str, Any]:
+    machine = os.uname()
+    memlock = resource.getrlimit(resource.RLIMIT_MEMLOCK)[1]
+    return {
+        "hostname": machine.nodename,
+        "kernel": machine.release,
+        "machine": machine.machine,
+        "os": _distribution(),
+        "cpus": len(os.sched_getaffinity(0)),
+        **memory(),
+        "boot_id": read_text(Path("/proc/sys/kernel/random/boot_id")),
+        "uid": os.geteuid(),
+        "virtual": _is_guest(root),
+        "memlock_bytes": None if memlock == resource.RLIM_INFINITY else memlock,
+        "disks": [_disk(path) for path in dict.fromkeys(paths)],
+    }
+
+
+def _distribution() -> dict[str, Any]:
+    text = read_text(Path("/etc/os-release")) or read_text(Path("/usr/lib/os-release")) or ""
+    fields = {key: value.strip("\"'") for key, _, value in (line.partition("=") for line in text.splitlines())}
+    return {"id": fields.get("ID"), "like": fields.get("ID_LIKE", "").split(), "version": fields.get("VERSION_ID")}
+
+
+def _is_guest(root: str) -> bool:
+    with open("/proc/cpuinfo", errors="replace") as processors:
+        if " hypervisor" in processors.read(16384):
+            return True
+    # Arm processors have no such flag.
+    product = " ".join(sysfs.attribute(f"{root}/class/dmi/id/{name}") or "" for name in ("sys_vendor", "product_name"))
+    return GUEST_MARKS.search(product) is not None
+
+
+def _disk(path: Path) -> dict[str, Any]:
+    def space() -> list[int]:
+        status = os.statvfs(next(place for place in (path, *path.parents) if os.path.exists(place)))
+        return [status.f_bavail * status.f_frsize, status.f_blocks * status.f_frsize]
+
+    try:
+        free, total = in_child(space, DISK_TIMEOUT)  # it may be on a dead NFS server
+    except (NodeError, TimeoutError) as error:
+        return {"path": str(path), "free_bytes": None, "total_bytes": None, "error": str(error)}
+    return {"path": str(path), "free_bytes": free, "total_bytes": total, "error": None}
