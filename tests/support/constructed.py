@@ -52,7 +52,11 @@ def rdma(names, ports, slow, text):
 
     pairs = list(itertools.combinations(names, 2) if len(names) < 9 else zip(names, names[1:] + names[:1], strict=True))
     return {
-        "form": "full", "pairs": "sample", "rounds": 2, "message_bytes": 65536, "queue_pairs": 4,
+        "form": "full",
+        "pairs": "sample",
+        "rounds": 2,
+        "message_bytes": 65536,
+        "queue_pairs": 4,
         "seconds_per_test": 3,
         "perftest": {name: {"source": "host", "version": text("6.29")} for name in names},
         "links": [link(*ends, port) for pair in pairs for ends in (pair, pair[::-1]) for port in ports],
@@ -69,8 +73,14 @@ def collectives(names, text):
         for power in range(7, 16)
     ]
     return {
-        "form": "full", "program": "builtin", "backend": "nccl", "world_size": len(names), "speed": speed,
-        "torch_version": text("2.9"), "library_version": text("2.30"), "floor_gbytes_per_s": 250.0,
+        "form": "full",
+        "program": "builtin",
+        "backend": "nccl",
+        "world_size": len(names),
+        "speed": speed,
+        "torch_version": text("2.9"),
+        "library_version": text("2.30"),
+        "floor_gbytes_per_s": 250.0,
         "paths": [{"from": source, "to": target, "gbytes_per_s": 44.0} for source, target in itertools.pairwise(names)],
         "correctness": {
             "operations": 900,
@@ -144,7 +154,10 @@ def window(node, arms, text):
         "ranks": [],
     }
     return {
-        "id": "w", "opened": "2026-01-02T03:04:05Z", "ends": "2026-01-02T03:49:05Z", "restore_budget": 60,
+        "id": "w",
+        "opened": "2026-01-02T03:04:05Z",
+        "ends": "2026-01-02T03:49:05Z",
+        "restore_budget": 60,
         "attached": False,
         "tenants": [{"node": node, "name": text("chat"), "paused": True, "resumed": True, "problem": ""}],
         "arms": [*ran, refused | {"receipt": text("int4 REFUSED")}],
@@ -168,17 +181,35 @@ def bed(node, text):
 def deployment(names, text):
     copy = {"location": text("/m"), "verified_in": "image", "identity": text("1f2e"), "moved_bytes": GIB, "seconds": 2}
     read = {"gbytes_per_s": 9.5, "load_seconds": 7.0, "read_bytes": GIB, "mode": "direct"}
+    mount = {"address": "10.0.0.1", "transport": "rdma", "target": text("/mnt"), "volume": None}
     view = {"driver": text("580.95"), "gpus": ["GPU-0"], "toolkit": None}
     image = {"runtime": "docker", "version": text("28"), "rootless": False, "image_id": "i", "content": text("c0")}
     return {
         "weights": {"model": text("org/model"), "commit": text("abc"), "method": "copy", "path": text("/models/1")}
         | {"identity": "1f2e", "version": "1", "bytes": 61 * GIB, "config": {"layers": 64}, "mounts": []}
         | {"nodes": dict.fromkeys(names, copy)},
+        "nfs": {"server": "kernel", "clients": names[1:], "exports": [], "mounts": dict.fromkeys(names[1:], mount)},
         "storage": {"bytes": 61 * GIB, "total_gbytes_per_s": 19.0}
         | {"nodes": {name: {"alone": read, "together": None} for name in names}},
         "containers": {"image": text("vllm:1"), "content": "c0"}
         | {"nodes": dict.fromkeys(names, image | {"origin": "pulled", "gpus": {"host": view, "container": view}})},
         "teardown": {"nodes": {names[0]: {"removed": [text("job a")], "left": [{"what": "b", "why": text("busy")}]}}},
+    }
+
+
+def serving(names, text):
+    listens = {"bind": "127.0.0.1", "port": 8000, "has_key": False, "api": "chat"}
+    ranks = [
+        {"node": name, "rank": rank, "members": names, "gpus": 8, "has_api": not rank, "state": "ready", **listens}
+        | {"argv": [text("vllm"), "serve"], "env": {}, "start": {"port_seconds": 80.0}, "log_file": None}
+        | {"completion": None if rank else {"text": text("Paris")}, "traffic": {text("mlx5_0"): 4096}}
+        for rank, name in enumerate(names)
+    ]
+    return {
+        **dict.fromkeys(("model", "model_path", "served_name", "weights_identity", "image"), text("org/model")),
+        "job": "serve", "engine": "vllm", "version": text("0.35"), "layout": "distributed", "ranks": ranks,
+        "tensor_parallel": 8, "pipeline_parallel": None, "restarted": names, "rolled_back": False,
+        "endpoints": [{"node": names[0], "url": text("http://127.0.0.1:8000/v1"), "host": "127.0.0.1", **listens}],
     }
 
 
@@ -206,6 +237,7 @@ def cluster(nodes=4, rails=8, text=str):
         collectives=collectives(names, text),
         tasks=tasks(names[0], arms, text),
         window=window(names[0], arms, text),
+        serving=serving(names, text),
         testbed=bed(names[0], text),
         **deployment(names, text),
     )

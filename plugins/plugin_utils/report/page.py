@@ -13,7 +13,7 @@ from markupsafe import Markup
 from ..core import wording
 from . import headline, text, verdict
 from .blocks import Badge, Block, Record, Verbatim
-from .views import checks, cluster, deployment, fabric, tasks, testbed, window
+from .views import checks, cluster, deployment, fabric, serving, tasks, testbed, window
 
 FILES = Path(__file__).with_name("templates")
 NOT_DRAWN = "Railyard could not draw this section; please report it."
@@ -29,11 +29,13 @@ VIEWS = (
     View("Cluster", "nodes", cluster.cluster),
     View("Arms", "window", window.arms),
     View("Test bed", "testbed", testbed.testbed),
+    View("Serving", "serving", serving.serving),
     View("Links", "rdma", fabric.links),
     View("Collectives", "collectives", fabric.collectives),
     View("Benchmarks", "tasks", tasks.benchmarks),
     View("Storage", "storage", deployment.storage),
     View("Weights", "weights", deployment.weights),
+    View("NFS", "nfs", deployment.nfs),
     View("Containers", "containers", deployment.containers),
     View("Teardown", "teardown", deployment.teardown),
     View("Checks", "findings", checks.checks),

@@ -37,6 +37,19 @@ def weights(record: Record) -> list[Block]:
     ]
 
 
+def nfs(record: Record) -> list[Block]:
+    section = record["nfs"]
+    exports = [export["remote"] for export in section["exports"]]
+    mounts = [
+        (node, mount["address"], mount["transport"], mount["volume"] or mount["target"])
+        for node, mount in section["mounts"].items()
+    ]
+    return [
+        facts("", {"Server": section["server"], "Exports": exports, "Clients": some(section["clients"])}),
+        table("", ("Node", "Reads from", "Over", "Mounted as"), mounts),
+    ]
+
+
 def storage(record: Record) -> list[Block]:
     section = record["storage"]
     reads = [(name, how, node[how]) for name, node in section["nodes"].items() for how in READERS if node[how]]

@@ -1,0 +1,42 @@
+"""The model that is served, and its ranks."""
+
+from __future__ import annotations
+
+from ..blocks import Block, Folded, Record, facts, per_node, table
+from ..text import command, size, some
+
+
+def serving(record: Record) -> list[Block]:
+    section = record["serving"]
+    ranks = section["ranks"]
+    sizes = [f"{kind} {section[f'{kind}_parallel']}" for kind in ("tensor", "pipeline") if section[f"{kind}_parallel"]]
+    about = {
+        "Model": section["served_name"],
+        "Engine": " ".join(filter(None, (section["engine"], section["version"]))),
+        "Layout": [section["layout"], *sizes],
+        "Endpoints": some([f"{endpoint['url']} on {endpoint['node']}" for endpoint in section["endpoints"]]),
+        "Started in this run": some(section["restarted"]),
+        "Rolled back": "yes: this is the last deployment that was ready" if section["rolled_back"] else None,
+    }
+    starts = ("port_seconds", "health_seconds", "first_token_seconds")
+    rows = [
+        (rank["node"], str(rank["rank"]), rank["state"], *map((rank["start"] or {}).get, starts), _answer(rank))
+        for rank in ranks
+    ]
+    traffic = [
+        (rank["node"], port, size(moved) or "unknown")
+        for rank in ranks
+        for port, moved in rank.get("traffic", {}).items()
+    ]
+    columns = ("Node", "Rank", "State", "To port, s", "To health, s", "To first token, s", "Completion")
+    return [
+        facts("", about),
+        table("", columns, rows),
+        Folded("Traffic during one request", [table("", ("Node", "Port", "Moved"), traffic)]),
+        per_node("Commands and environment", {rank["node"]: command(rank["argv"], rank["env"]) for rank in ranks}),
+    ]
+
+
+def _answer(rank: Record) -> str:
+    completion = rank["completion"] or {}
+    return f"“{completion['text']}”" if "text" in completion else completion.get("problem", "")
