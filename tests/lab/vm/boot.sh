@@ -1,0 +1,17 @@
+# Runs in a guest at every boot, beside its `settings` and keys.
+cd /run/lab
+. ./settings
+
+hostname "$NAME"
+install -m 644 hosts /etc/hosts
+install -m 600 host_key /etc/ssh/ssh_host_ed25519_key
+install -m 644 authorized_keys /etc/ssh/authorized_keys
+printf '%s\n' 'AuthorizedKeysFile /etc/ssh/authorized_keys' 'HostKey /etc/ssh/ssh_host_ed25519_key' \
+    'PasswordAuthentication no' 'UsePAM no' >/etc/ssh/sshd_config.d/lab.conf
+grep -q /data /etc/fstab || echo '/dev/vdc /data ext4 defaults 0 0' >>/etc/fstab
+mountpoint -q /data || mount /data
+
+ip -batch links
+modprobe rdma_rxe
+rdma link add rxe0 type rxe netdev eth1
+rdma link add rxe1 type rxe netdev eth2
