@@ -12,6 +12,9 @@ COMMIT = re.compile(r"[0-9a-f]{40}")
 SHORT_COMMIT = re.compile(r"[0-9a-f]{7,40}")
 SHA256 = re.compile(r"[0-9a-f]{64}")
 DEFAULT_REVISION = "main"
+WORD = r"[A-Za-z0-9_]([A-Za-z0-9_.-]{0,94}[A-Za-z0-9_])?"
+MODEL_ID = re.compile(rf"{WORD}(/{WORD})?")
+REVISION = re.compile(r"\w[\w.+@=/-]{0,199}")
 
 
 def is_path(model: str) -> bool:
@@ -19,7 +22,16 @@ def is_path(model: str) -> bool:
     return model.startswith(("/", "~"))
 
 
-def hub_directory(setting: str | None) -> Path:
+def naming_problem(model: str, revision: str | None) -> str | None:
+    """Why these cannot name a repository and a revision of it. Both become parts of paths."""
+    if not MODEL_ID.fullmatch(model) or "--" in model or ".." in model:
+        return f"{model[:200]!r} is not a Hugging Face id, such as Qwen/Qwen3-32B."
+    if revision and (not REVISION.fullmatch(revision) or ".." in revision):
+        return f"{revision[:200]!r} is not a branch, tag or commit."
+    return None
+
+
+def hub_directory(setting: str | Path | None) -> Path:
     """The cache that huggingface_hub would use, unless `setting` names another."""
     environment = os.environ.get
     home = environment("HF_HOME") or os.path.join(environment("XDG_CACHE_HOME") or "~/.cache", "huggingface")

@@ -1,0 +1,143 @@
+"""The receiving end of a transfer, a job program: parallel rsync streams into a hidden directory, then one rename."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+import threading
+import time
+from collections.abc import Iterable, Mapping
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import Any
+
+from .._core.errors import NodeError
+from .._core.files import make_directories, read_json, write_json
+from .offer import CREDENTIAL_FILE, ORDER_FILE, USER, literal, modules
+from .space import amount
+
+ATTEMPTS = 3  # in a row that bring no new bytes
+RETRY_SECONDS = 1
+PROGRESS_SECONDS = 2
+SLOWEST_DISK = 50e6  # bytes a second; both ends are silent while they read what is there already
+NETWORK_FAILURES = (10, 12, 30, 35)  # rsync's exit codes for socket, stream and time-out errors
+
+
+def staging(destination: Path) -> Path:
+    return destination.with_name(f".{destination.name}.partial")
+
+
+def size_of(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except (FileNotFoundError, NotADirectoryError):
+        return 0
+
+
+def bytes_left(files: Iterable[Mapping[str, Any]], destination: Path) -> int:
+    directory = destination if destination.is_dir() else staging(destination)
+    return sum(max(0, file["size"] - size_of(directory / file["name"])) for file in files)
+
+
+def main(job_dir: Path) -> None:
+    began = time.monotonic()
+    order = read_json(job_dir / ORDER_FILE)
+    destination = Path(order["destination"])
+    repairing = destination.is_dir()
+    if repairing:
+        destination.rename(staging(destination))
+    try:
+        moved = _Fetch(order, job_dir / CREDENTIAL_FILE, repairing).all_files()
+    finally:
+        (job_dir / CREDENTIAL_FILE).unlink(missing_ok=True)
+    staging(destination).rename(destination)
+    write_json(job_dir / "result.json", {"moved_bytes": moved, "seconds": round(time.monotonic() - began, 2)})
+
+
+class _Fetch:
+    def __init__(self, order: Mapping[str, Any], credential: Path, repairing: bool) -> None:
+        self.order = order
+        self.credential = credential
+        self.repairing = repairing
+        self.directory = staging(Path(order["destination"]))
+        self.modules = modules(order["files"])
+        self.failed = threading.Event()
+        self.streams: list[subprocess.Popen[str]] = []
+
+    def all_files(self) -> int:
+        files = sorted(self.order["files"], key=lambda file: -file["size"])
+        total = sum(file["size"] for file in files)
+        self._prepare()
+        with ThreadPoolExecutor(self.order["streams"]) as pool:
+            futures = [pool.submit(self._file, number, file) for number, file in enumerate(files)]
+            while True:
+                done, running = wait(futures, PROGRESS_SECONDS, FIRST_EXCEPTION)
+                if error := next(filter(None, (future.exception() for future in done)), None):
+                    self.failed.set()
+                    for stream in list(self.streams):
+                        stream.terminate()
+                    raise error
+                if not running:
+                    return sum(future.result() for future in done)
+                left = bytes_left(files, Path(self.order["destination"]))
+                print(f"copied {amount(total - left)} of {amount(total)}", flush=True)
+
+    def _prepare(self) -> None:
+        make_directories(self.directory.parent)
+        wanted = {self.directory / file["name"] for file in self.order["files"]}
+        for path in list(self.directory.rglob("*")):
+            if path.is_symlink() or (path not in wanted and not path.is_dir()):
+                path.unlink()
+        # The directories above are private. These are open, since a container may read them as another user.
+        for directory in sorted({self.directory, *(parent for path in wanted for parent in path.parents)}):
+            if directory.is_relative_to(self.directory):
+                directory.mkdir(exist_ok=True)
+                directory.chmod(0o755)
+
+    def _file(self, number: int, file: Mapping[str, Any]) -> int:
+        """Returns the bytes that it took."""
+        path, routes = self.directory / file["name"], self.order["routes"]
+        moved = fruitless = 0
+        while not self.failed.is_set():
+            route, held = routes[number % len(routes)], size_of(path)
+            code, output = self._rsync(file, route, held)
+            if code == 0:
+                if size_of(path) != file["size"]:
+                    raise NodeError(f"{file['name']} changed on the sender: it no longer has {file['size']} bytes.")
+                return moved + sum(map(int, re.findall(r"^Literal data: (\d+)", output, re.MULTILINE)))
+            gained = max(0, size_of(path) - held)
+            moved, fruitless, number = moved + gained, 0 if gained else fruitless + 1, number + 1
+            if code not in NETWORK_FAILURES or "No space left" in output or fruitless >= max(ATTEMPTS, len(routes)):
+                said = " ".join(line for line in output.splitlines() if line.startswith(("rsync", "@ERROR", "[")))
+                raise NodeError(f"{file['name']} could not be copied from {route['address']}: {said or output}"[:1500])
+            self.failed.wait(RETRY_SECONDS)
+        return moved
+
+    def _rsync(self, file: Mapping[str, Any], route: Mapping[str, Any], held: int) -> tuple[int, str]:
+        directory, name = os.path.split(file["real"])
+        host = f"[{route['address']}]" if ":" in route["address"] else route["address"]
+        stall = self.order["stall_timeout"]
+        argv = ["rsync", "--times", "--perms", "--chmod=F644", "--inplace", "--stats", "--no-human-readable"]
+        argv += [f"--timeout={stall + int(held / SLOWEST_DISK)}", f"--contimeout={stall}"]
+        argv += [f"--address={route['peer']}", f"--password-file={self.credential}"]
+        if 0 < held < file["size"]:
+            argv.append("--append-verify")
+        else:
+            argv += ["--whole-file", "--checksum"] if self.repairing and held else ["--whole-file"]
+        # Without the "./", the daemon takes a name that starts with a dash for an option.
+        source = f"rsync://{USER}@{host}:{route['port']}/{self.modules[directory]}/./{literal(name)}"
+        stream = subprocess.Popen(
+            [*argv, source, str(self.directory / file["name"])],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env={"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"},  # no RSYNC_PROXY
+            encoding="utf-8",
+            errors="replace",
+        )
+        self.streams.append(stream)
+        if self.failed.is_set():
+            stream.terminate()
+        output = stream.communicate()[0]
+        self.streams.remove(stream)
+        return stream.returncode, output

@@ -1,0 +1,123 @@
+"""What each state of the `transfer` module does."""
+
+from __future__ import annotations
+
+import ipaddress
+import json
+import os
+import re
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .._core.commands import which
+from .._core.deployment import Deployment
+from .._core.errors import NodeError
+from .._core.files import read_json, tail
+from .._core.remove import delete_tree
+from .._jobs import control, status
+from .._jobs.spec import JobSpec, Secrets
+from . import fetch, offer
+from .space import amount, require_space
+
+Params = Mapping[str, Any]
+MAX_FILES = 20_000
+CREDENTIAL = re.compile(r"[A-Za-z0-9_-]{24,128}")
+LISTEN_SECONDS = 60
+
+
+def offered(deployment: Deployment, params: Params, check_mode: bool) -> dict[str, Any]:
+    _check(params)
+    for file in params["files"]:
+        if os.path.realpath(file["real"]) != file["real"] or not os.path.isfile(file["real"]):
+            raise NodeError(f"{file['real']} must be a regular file, named without any link.")
+    if check_mode:
+        return {"changed": True, "ports": {}}
+    order = {key: params[key] for key in ("files", "routes", "port", "idle_timeout")}
+    _start(deployment, params, "_transfer.offer", order)
+    job, directory = params["name"], status.directory(deployment, params["name"])
+    deadline = time.monotonic() + LISTEN_SECONDS
+    while (ports := read_json(directory.path / offer.PORTS_FILE)) is None:
+        if not control.wait(deployment, job, control.POLL_SECONDS)["pending"] or time.monotonic() > deadline:
+            log = tail(directory.log)
+            control.remove(deployment, job)
+            raise NodeError(log.rpartition("\n")[2] or f"Not listening after {LISTEN_SECONDS} s.", log=log)
+    return {"changed": True, "ports": ports}
+
+
+def fetching(deployment: Deployment, params: Params, check_mode: bool) -> dict[str, Any]:
+    _check(params)
+    destination = Path(params["dest"]).absolute()
+    if any(path.exists() and not _is_ours(deployment, path) for path in (destination, fetch.staging(destination))):
+        raise NodeError(f"{destination} exists and does not belong to deployment {deployment.name}.")
+    if not check_mode and not all(route["port"] for route in params["routes"]):
+        raise NodeError("Each route needs the port that the sender returned for its address.")
+    stale = _stale(deployment, params["discard"])
+    left = fetch.bytes_left(params["files"], destination)
+    require_space(destination, left, freed=sum(fetch.size_of(file) for path in stale for file in path.rglob("*")))
+    if not check_mode:
+        _discard(deployment, stale)
+        for directory in (fetch.staging(destination), destination):
+            deployment.record("directory", str(directory))
+        order = {key: params[key] for key in ("files", "routes", "streams", "stall_timeout")}
+        _start(deployment, params, "_transfer.fetch", {**order, "destination": str(destination)})
+    diff = {"before": _listed(stale), "after": f"{destination}: {amount(left)} to come\n"}
+    return {"changed": True, "bytes_left": left, "diff": diff}
+
+
+def absent(deployment: Deployment, params: Params, check_mode: bool) -> dict[str, Any]:
+    stale = _stale(deployment, [*filter(None, [params["dest"]]), *params["discard"]])
+    changed = bool(stale or deployment.entry("job", params["name"]))
+    if not check_mode:
+        control.remove(deployment, params["name"])
+        _discard(deployment, stale)
+    return {"changed": changed, "diff": {"before": _listed(stale), "after": ""}}
+
+
+STATES = {"offered": offered, "fetching": fetching, "absent": absent}
+
+
+def _check(params: Params) -> None:
+    if not which("rsync"):
+        raise NodeError("rsync is not installed, and both ends of a transfer need it.")
+    if not CREDENTIAL.fullmatch(params["credential"]):
+        raise NodeError("The credential must be 24 to 128 letters, digits, '-' or '_'.")
+    if not params["routes"] or not 0 < len(params["files"]) <= MAX_FILES or params["streams"] < 1:
+        raise NodeError(f"A transfer needs a route, a stream, and 1 to {MAX_FILES} files.")
+    for address in (route[end] for route in params["routes"] for end in ("address", "peer")):
+        try:
+            if ipaddress.ip_address(address).is_unspecified:
+                raise NodeError(f"{address} stands for every address; a route names one.")
+        except ValueError:
+            raise NodeError(f"{address!r} is not an IP address.") from None
+    for file in params["files"]:
+        if {"", ".", ".."} & set(file["name"].split("/")):
+            raise NodeError(f"{file['name']!r} does not name a file inside the destination.")
+        # rsync's filters are lines, and its versions differ on what a backslash means.
+        if not os.path.isabs(file["real"]) or re.search(r"[\x00-\x1f\\]", file["real"]):
+            raise NodeError(f"{file['real']!r} must be an absolute path without control characters or backslashes.")
+
+
+def _is_ours(deployment: Deployment, directory: Path) -> bool:
+    return deployment.entry("directory", str(directory)) is not None
+
+
+def _stale(deployment: Deployment, destinations: Sequence[str]) -> list[Path]:
+    both = (path for destination in map(Path, destinations) for path in (destination, fetch.staging(destination)))
+    return [path for path in both if _is_ours(deployment, path)]
+
+
+def _discard(deployment: Deployment, directories: Sequence[Path]) -> None:
+    for directory in directories:
+        delete_tree(directory)
+        deployment.forget("directory", str(directory))
+
+
+def _listed(directories: Sequence[Path]) -> str:
+    return "".join(f"{directory}\n" for directory in directories if directory.exists())
+
+
+def _start(deployment: Deployment, params: Params, program: str, order: Params) -> None:
+    spec = JobSpec(program=program, files={offer.ORDER_FILE: json.dumps(order)}, deadline=params["timeout"], grace=3)
+    control.start(deployment, params["name"], spec, Secrets(files={offer.CREDENTIAL_FILE: params["credential"]}))

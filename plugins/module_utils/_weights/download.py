@@ -1,0 +1,104 @@
+"""Downloading a model into the user's Hugging Face cache: a job program, for a Python that has huggingface_hub."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+
+from .._core.errors import NodeError
+from .._core.files import read_json, write_atomically, write_json
+from .._transfer.space import amount, require_space
+from . import cache, selection
+from .checkpoint import inspect
+
+ORDER_FILE = "input.json"
+STREAMS = 8
+PROGRESS_SECONDS = 2
+LOOKUP_SECONDS = 60
+
+# By the name of huggingface_hub's exception, since the classes have moved between its releases.
+CAUSES = {
+    "GatedRepoError": "it is gated: accept its terms on the Hub and set railyard_hf_token",
+    "RepositoryNotFoundError": "the Hub has no such model, or it is private and railyard_hf_token does not open it",
+    "RevisionNotFoundError": "it has no such revision",
+    "OfflineModeIsEnabled": "it is not whole in the cache, and HF_HUB_OFFLINE is set",
+}
+
+
+def main(job_dir: Path) -> None:
+    order = read_json(job_dir / ORDER_FILE)
+    model, revision = order["model"], order["revision"] or cache.DEFAULT_REVISION
+    try:
+        snapshot = _download(model, revision, Path(order["cache"]))
+    except Exception as error:
+        said = " ".join(str(error).split())[:400]
+        cause = said if isinstance(error, NodeError) else f"{type(error).__name__}: {said}"
+        cause = CAUSES.get(type(error).__name__, cause).rstrip(".")
+        raise NodeError(f"{model} at {revision} could not be downloaded: {cause}.") from error
+    write_json(job_dir / "result.json", inspect(snapshot).as_dict())
+
+
+def _download(model: str, revision: str, hub: Path) -> Path:
+    from huggingface_hub import HfApi, hf_hub_download
+
+    api = HfApi()
+    commit = str(api.model_info(model, revision=revision, timeout=LOOKUP_SECONDS).sha)
+    if not cache.COMMIT.fullmatch(commit):
+        raise NodeError(f"the Hub named {commit!r} as its commit")
+    listing = api.list_repo_tree(model, revision=commit, recursive=True)
+    sizes = _chosen({entry.path: entry.size for entry in listing if hasattr(entry, "size")})
+    repository = cache.repository_directory(hub, model)
+    snapshot = repository / "snapshots" / commit
+    absent = [name for name in sizes if not (snapshot / name).exists()]
+    require_space(hub, sum(sizes[name] for name in absent))
+
+    def fetch(name: str) -> None:
+        hf_hub_download(model, name, revision=commit, cache_dir=hub)
+
+    # Weights come last, so that a snapshot with whole weights never lacks its tokenizer.
+    for weights in (False, True):
+        batch = [name for name in absent if selection.is_weights(name) == weights]
+        _in_parallel(fetch, batch, lambda: _progress(snapshot, sizes))
+    if not commit.startswith(revision):
+        reference = repository / "refs" / revision
+        reference.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(reference, commit, 0o644)
+    return snapshot
+
+
+def _chosen(sizes: Mapping[str, int]) -> dict[str, int]:
+    names = selection.needed(sizes)
+    weights = [name for name in names if selection.is_weights(name)]
+    if not weights:
+        raise NodeError("it holds no weights in safetensors, PyTorch or GGUF format")
+    variants = {selection.set_name(name) for name in weights if name.endswith(".gguf") and "mmproj" not in name}
+    if len(variants) > 1:
+        raise NodeError(f"it holds {len(variants)} GGUF variants; download one, and set railyard_model to its path")
+    return {name: sizes[name] for name in names}
+
+
+def _in_parallel(fetch: Callable[[str], None], names: list[str], progress: Callable[[], str]) -> None:
+    with ThreadPoolExecutor(STREAMS) as pool:
+        futures = [pool.submit(fetch, name) for name in names]
+        while wait(futures, PROGRESS_SECONDS).not_done:
+            print(progress(), flush=True)
+            if any(future.done() and future.exception() for future in futures):
+                pool.shutdown(cancel_futures=True)
+                break
+    for future in futures:
+        if not future.cancelled():
+            future.result()
+
+
+def _progress(snapshot: Path, sizes: Mapping[str, int]) -> str:
+    total = sum(sizes.values())
+    held = sum(size for name, size in sizes.items() if (snapshot / name).exists())
+    for partial in snapshot.parent.parent.glob("blobs/*.incomplete"):
+        with contextlib.suppress(FileNotFoundError):
+            status = partial.stat()
+            if time.time() - status.st_mtime < LOOKUP_SECONDS:  # not one that a killed download left
+                held += status.st_blocks * 512
+    return f"downloaded {amount(min(held, total))} of {amount(total)}"

@@ -1,0 +1,89 @@
+"""The work of the checkpoint_download and checkpoint_probe modules: each runs one of our programs as a job."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from .._core.deployment import Deployment
+from .._core.errors import NodeError
+from .._jobs import control, status
+from .._jobs.collect import collect
+from .._jobs.spec import JobSpec, Secrets, as_environment
+from . import cache, download, probe, publish
+from .checkpoint import inspect
+
+Params = Mapping[str, Any]
+DOWNLOAD_JOB = "weights-download"
+PROBE_JOB = "weights-probe"
+QUIET = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
+
+
+def download_model(deployment: Deployment, params: Params, check_mode: bool) -> dict[str, Any]:
+    hub = cache.hub_directory(params["cache"])
+    if problem := cache.naming_problem(params["model"], params["revision"]):
+        raise NodeError(problem)
+    if not deployment.entry("job", DOWNLOAD_JOB):
+        snapshot = cache.snapshot_of(cache.repository_directory(hub, params["model"]), params["revision"])
+        if snapshot and (found := inspect(snapshot)).complete:
+            return {"pending": False, "result": found.as_dict()}
+    if check_mode:
+        diff = {"before": "", "after": f"{params['model']} in {hub}\n"}
+        return {"changed": True, "pending": False, "result": None, "diff": diff}
+    env = {**QUIET, **as_environment(params["env"])}
+    container = params["container"]
+    if container:
+        hub.mkdir(parents=True, exist_ok=True)
+        env["HOME"] = env["HF_HOME"] = str(status.directory(deployment, DOWNLOAD_JOB).path)
+        container = {**container, "user": container.get("user") or f"{os.geteuid()}:{os.getegid()}"}
+    order = {"model": params["model"], "revision": params["revision"], "cache": str(hub)}
+    spec = JobSpec(
+        argv=[params["python"]] if params["python"] else [],
+        program="_weights.download",
+        env=env,
+        files={download.ORDER_FILE: json.dumps(order)},
+        deadline=params["timeout"],
+        container=container,
+        facts={"attempt": params["attempt"]},
+    )
+    secrets = Secrets(env={"HF_TOKEN": params["token"]} if params["token"] else {})
+    return {"changed": True, **_see_through(deployment, DOWNLOAD_JOB, spec, secrets, params["wait_seconds"])}
+
+
+def probe_model(deployment: Deployment, params: Params, check_mode: bool) -> dict[str, Any]:
+    wanted = params["publish"]
+    news = bool(wanted) and not publish.is_published(deployment, wanted, params["path"])
+    if check_mode:
+        after = f"{params['path']} -> {wanted['root'] or 'a volume'}\n" if news else ""
+        return {"changed": news, "pending": False, "result": None, "diff": {"before": "", "after": after}}
+    if news:
+        publish.prepare(deployment, wanted, params["path"])
+    order = {key: params[key] for key in ("path", "action", "seconds", "first")}
+    spec = JobSpec(
+        argv=["python3"] if params["container"] else [],
+        program="_weights.probe",
+        files={probe.ORDER_FILE: json.dumps(order)},
+        deadline=params["timeout"] + (2 * params["seconds"] if params["action"] == "read" else 0),
+        grace=2,
+        container=params["container"],
+        facts={"attempt": params["attempt"]},
+    )
+    outcome = _see_through(deployment, PROBE_JOB, spec, Secrets(), params["wait_seconds"])
+    if wanted and (outcome.get("result") or {}).get("identity") == wanted["identity"]:
+        publish.confirm(deployment, wanted, params["path"])
+    return {"changed": news, **outcome}
+
+
+def _see_through(deployment: Deployment, name: str, spec: JobSpec, secrets: Secrets, seconds: float) -> dict[str, Any]:
+    """Start the job unless an earlier call of this attempt did, wait a while, and remove it once it has ended."""
+    found = status.read(deployment, name)
+    if found.get("digest") != spec.digest() or found["state"] == "lost":
+        found = control.start(deployment, name, spec, secrets)
+    if not seconds:
+        return {"job": found, "pending": False, "result": None}
+    outcome = collect(deployment, control.wait(deployment, name, seconds))
+    if not outcome["pending"]:
+        control.remove(deployment, name)
+    return outcome

@@ -1,0 +1,31 @@
+"""What is done to a checkpoint from where the engine reads it. A job program, so that it runs in the image too."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from .._core.errors import NodeError
+from .._core.files import read_json, write_json
+from . import pages
+from .checkpoint import inspect
+
+ORDER_FILE = "input.json"
+
+
+def main(job_dir: Path) -> None:
+    order = read_json(job_dir / ORDER_FILE)
+    checkpoint = inspect(order["path"])
+    found = checkpoint.as_dict()
+    result: dict[str, Any] = {key: found[key] for key in ("complete", "identity", "problems", "size")}
+    try:
+        if checkpoint.complete and order["action"] == "evict":
+            before = pages.memory()
+            pages.evict(checkpoint.files)
+            result["memory"] = pages.memory()
+            result["freed_bytes"] = max(0, result["memory"]["free_bytes"] - before["free_bytes"])
+        elif checkpoint.complete and order["action"] == "read":
+            result["read"] = pages.read_cold(checkpoint.files, order["seconds"], order["first"])
+    except OSError as error:
+        raise NodeError(f"{order['path']} could not be read: {error.strerror}.") from error
+    write_json(job_dir / "result.json", result)

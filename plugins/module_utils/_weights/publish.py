@@ -1,0 +1,72 @@
+"""Giving a checkpoint the same path on every node, and noting that it was verified there."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import stat
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from .._core.deployment import Deployment
+from .._core.errors import NodeError
+
+# In the ledger, by version, with the engine's `path` and checkpoint_probe's `publish`. `view` is null until verified.
+KIND = "weights"
+LINK_KIND = "weights_link"
+
+
+def copies_directory(deployment: Deployment) -> Path:
+    return deployment.directory / "weights"
+
+
+def is_published(deployment: Deployment, wanted: Mapping[str, Any], path: str) -> bool:
+    linked = not wanted["link"] or link_target(Path(wanted["link"])) == wanted["root"]
+    return linked and deployment.entries(KIND)[-1:] == [
+        {**wanted, "path": path, "kind": KIND, "key": wanted["version"]}
+    ]
+
+
+def prepare(deployment: Deployment, wanted: Mapping[str, Any], path: str) -> None:
+    deployment.forget(KIND, wanted["version"])  # so that it becomes the newest
+    deployment.record(KIND, wanted["version"], **{**wanted, "path": path, "view": None})
+    if wanted["link"]:
+        deployment.record(LINK_KIND, wanted["link"])
+        _make_link(Path(wanted["link"]), wanted["root"])
+
+
+def confirm(deployment: Deployment, wanted: Mapping[str, Any], path: str) -> None:
+    deployment.record(KIND, wanted["version"], **wanted, path=path)
+
+
+def link_target(link: Path) -> str | None:
+    return os.readlink(link) if _is_ours(link.parent) and os.path.islink(link) else None
+
+
+def _make_link(link: Path, target: str) -> None:
+    link.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not _is_ours(link.parent):
+        raise NodeError(
+            f"{link.parent} is not a private directory of this user.",
+            fix="choose another railyard_name or railyard_weights_link_dir",
+        )
+    temporary = link.with_name(f".{link.name}.{os.getpid()}")
+    temporary.symlink_to(target)
+    temporary.replace(link)
+
+
+def remove_link(link: Path) -> None:
+    if _is_ours(link.parent):
+        link.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            link.parent.rmdir()
+
+
+def _is_ours(directory: Path) -> bool:
+    """It lies where anyone can write, and whoever controls it chooses the model that is served."""
+    try:
+        status = directory.lstat()
+    except FileNotFoundError:
+        return False
+    return stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid() and not status.st_mode & 0o022

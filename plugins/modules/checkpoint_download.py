@@ -1,0 +1,128 @@
+#!/usr/bin/python
+# Copyright: The Railyard maintainers
+# GNU General Public License v3.0+ (see LICENSE)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: checkpoint_download
+short_description: Download a model into a Hugging Face cache
+version_added: 0.1.0
+author: The Railyard maintainers
+description:
+  - Does nothing, and uses no network, when the cache has the revision whole.
+  - Otherwise runs C(huggingface_hub) as a job. It settles on one commit, checks the free space, and downloads only the
+    files that an engine needs and that the cache lacks. Teardown keeps them.
+extends_documentation_fragment:
+  - railyard.cluster.deployment
+attributes:
+  check_mode:
+    description: Says whether a download is needed, without asking the Hub.
+    support: full
+  diff_mode:
+    description: Names the model and the cache.
+    support: full
+options:
+  model:
+    description: The Hugging Face id.
+    type: str
+    required: true
+  revision:
+    description: A branch, tag or commit. The default is C(main).
+    type: str
+  cache:
+    description: The cache. The default is the one that C(huggingface_hub) would use.
+    type: path
+  token:
+    description: A Hugging Face token. The default is the one that the user has saved, if any.
+    type: str
+  env:
+    description: More environment, such as C(HF_ENDPOINT) or C(HTTPS_PROXY).
+    type: dict
+    default: {}
+  python:
+    description: A Python that has C(huggingface_hub). The default is the one that runs this module.
+    type: str
+  container:
+    description: The container to run in, as M(railyard.cluster.job) takes it, with O(cache) mounted in its place.
+    type: dict
+  timeout:
+    description: Seconds after which the download is stopped.
+    type: float
+    default: 86400
+  attempt:
+    description: Calls with the same options follow one job. Another value here starts it afresh.
+    type: str
+  wait_seconds:
+    description: How long one call waits.
+    type: float
+    default: 5
+"""
+
+EXAMPLES = r"""
+- name: Download the model
+  railyard.cluster.checkpoint_download:
+    model: HuggingFaceTB/SmolLM2-135M-Instruct
+    python: /opt/venv/bin/python
+  register: download
+  until: not download.pending
+  retries: 1000
+  delay: 0
+  failed_when: not (download.pending or download.result.complete | default(false))
+"""
+
+RETURN = r"""
+result:
+  description: The snapshot, as M(railyard.cluster.checkpoint_info) describes it. Null if the download failed.
+  returned: unless RV(pending)
+  type: dict
+pending:
+  description: True if the wait ended before the job did. Call again with the same options.
+  returned: success
+  type: bool
+progress:
+  description: The last line of output.
+  returned: when RV(pending)
+  type: str
+job:
+  description: The status, as M(railyard.cluster.job) returns it.
+  returned: when a job ran
+  type: dict
+log:
+  description: The end of the log, whose last line says why there is no RV(result).
+  returned: when a job has ended
+  type: str
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._core.module import DEPLOYMENT_OPTIONS, open_deployment, run_module
+from ..module_utils._weights.jobs import download_model
+
+ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
+    **DEPLOYMENT_OPTIONS,
+    "model": {"type": "str", "required": True},
+    "revision": {"type": "str"},
+    "cache": {"type": "path"},
+    "token": {"type": "str", "no_log": True},
+    "env": {"type": "dict", "default": {}},
+    "python": {"type": "str"},
+    "container": {"type": "dict"},
+    "timeout": {"type": "float", "default": 86400},
+    "attempt": {"type": "str"},
+    "wait_seconds": {"type": "float", "default": 5},
+}
+
+
+def download(module: AnsibleModule) -> dict[str, Any]:
+    return download_model(open_deployment(module), module.params, module.check_mode)
+
+
+def main() -> None:
+    run_module(download, ARGUMENT_SPEC)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,52 @@
+"""Getting the model onto the head."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ...module_utils._containers.spec import Mount
+from ..containers.spec import container_spec
+from ..core.run import Run
+from ..core.step import Call, Result, Secret, Step, owned
+from ..transfer.steps import why_it_failed
+from . import section
+from .checks import IDENTITY, SOURCE, damage
+from .model import source
+
+
+class Download(Step):
+    def plan(self, run: Run) -> Mapping[str, Call]:
+        if source(run) is not None:
+            return {}
+        settings, seen = run.settings, run.head.seen["weights"]
+        args = {
+            "model": settings["model"],
+            "revision": settings["model_revision"],
+            "cache": seen["cache"],
+            "token": Secret("hf_token") if settings["hf_token"] else None,
+            "env": settings["download_env"],
+            "timeout": settings["download_timeout"],
+            "python": seen["downloader"] or "python3",
+            "attempt": run.id,
+        }
+        if not seen["downloader"]:
+            # The files must be the login user's, who is root inside a rootless container.
+            user = "0" if run.head.seen["containers"]["runtime"]["rootless"] else None
+            mounts = [Mount(seen["cache"], seen["cache"])]
+            args["container"] = container_spec(run.head, mounts=mounts, gpus=False, rdma=False, user=user)
+        show = f"downloading {settings['model']} to {seen['cache']}"
+        return {run.head.name: Call("checkpoint_download", owned(run, run.head, **args), show=show)}
+
+    def judge(self, run: Run, results: Mapping[str, Result]) -> None:
+        for name, result in results.items():
+            if run.check_mode:
+                run.add(IDENTITY.skipped(node, measured="the model is not downloaded yet") for node in run.nodes)
+            elif not (checkpoint := result["result"]):
+                fix = "check the id, the revision and the head's way out; the next run keeps the files that arrived"
+                run.add(SOURCE.failed(name, measured=why_it_failed(result), fix=fix, evidence=result["log"]))
+            elif checkpoint["complete"]:
+                run.notes["weights.source"] = checkpoint
+                section.update(run)
+            else:
+                fix = "delete the named file and its blob from the cache, and run again"
+                run.add(damage(name, checkpoint["problems"], checkpoint["root"], fix))

@@ -1,0 +1,112 @@
+"""The weights' part in a flow: refusing early, and saying whether there is anything to do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ...module_utils._transfer.space import amount
+from ...module_utils._weights.cache import is_path, naming_problem
+from ..core.run import Node, Run
+from . import section, verify
+from .checks import METHOD, SOURCE, damage
+from .copy import lacking
+from .model import source
+from .views import is_verified, views
+
+LIMITS = {
+    "transfer_port": (0, 65535),
+    "transfer_streams": (1, 64),
+    "transfer_stall_timeout": (1, 86400),
+    "download_timeout": (1, 30 * 86400),
+}
+
+
+def validate(run: Run) -> Iterator[str]:
+    model, revision = run.settings["model"], run.settings["model_revision"]
+    if not model:
+        yield "railyard_model is not set: give a Hugging Face id, or a path on the head."
+    elif is_path(model) and (not model.strip("/~.") or not model.isprintable()):
+        yield f"railyard_model must be the model's own directory or file, not {model!r}."
+    elif not is_path(model) and naming_problem(model, None):
+        yield f"railyard_model is {model!r}, which is neither a Hugging Face id nor a path that starts with / or ~/."
+    elif not is_path(model) and (problem := naming_problem(model, revision)):
+        yield f"railyard_model_revision: {problem}"
+    if not run.settings["weights_link_dir"].startswith("/"):
+        yield "railyard_weights_link_dir must start with /, since it has to be the same path on every node."
+    for key, (low, high) in LIMITS.items():
+        if any(not low <= node.settings[key] <= high for node in run.nodes.values()):
+            yield f"railyard_{key} must be between {low} and {high}."
+
+
+def preflight(run: Run) -> None:
+    if unread := [node.name for node in run.nodes.values() if not node.seen.get("weights")]:
+        run.add(SOURCE.unknown(name, measured="its weights could not be observed") for name in unread)
+        return
+    section.begin(run, _method(run))
+    present = run.sections["weights"]["method"] == "present"
+    checkpoint = _examine(run, run.head, may_download=not present)
+    for node in run.workers if present else ():
+        if (own := _examine(run, node, may_download=False)) and checkpoint:
+            run.add(verify.mismatch(node.name, own["identity"], checkpoint["identity"]))
+    if checkpoint and not run.stopped:
+        run.notes["weights.source"] = checkpoint
+        for name, view in section.update(run).items():
+            if is_verified(run, run.nodes[name], view):
+                verify.accept(run, name, view, checkpoint["identity"])
+
+
+def settled(run: Run) -> bool:
+    if source(run) is None or lacking(run):
+        return False
+    return all(is_verified(run, run.nodes[name], view) for name, view in views(run).items())
+
+
+def summary(record: Mapping[str, Any]) -> list[str]:
+    weights = record.get("weights")
+    if not weights or not weights["identity"]:
+        return []
+    commit = f" at {weights['commit'][:12]}" if weights["commit"] else ""
+    verified = sum(node["identity"] == weights["identity"] for node in weights["nodes"].values())
+    figures = f"{amount(weights['bytes'])}, {weights['method']}, verified on {verified} of {len(weights['nodes'])}"
+    return [f"Weights: {weights['model']}{commit} ({figures})"]
+
+
+def _method(run: Run) -> str:
+    wanted: str = run.settings["weights_method"]
+    if wanted == "present":
+        return wanted
+    if not run.workers:
+        return "local"
+    for node in run.nodes.values():
+        if not node.seen["weights"]["rsync"]:
+            run.add(METHOD.failed(node.name, "copy", measured="rsync is not installed", fix="install rsync"))
+    return "copy"
+
+
+def _examine(run: Run, node: Node, *, may_download: bool) -> dict[str, Any] | None:
+    """The node's own checkpoint if it is whole. Anything else is a finding, unless a download will mend it."""
+    model, revision, seen = run.settings["model"], run.settings["model_revision"], node.seen["weights"]
+    found: dict[str, Any] | None = seen["source"]["checkpoint"]
+    if seen["source"]["error"]:
+        fix = "if it lies on a network mount, check that the server is up"
+        run.add(SOURCE.unknown(node.name, model, measured=f"it could not be read: {seen['source']['error']}", fix=fix))
+    elif found and found["complete"] and not found.get("is_revision", True):
+        fix = "unset railyard_model_revision, or give the path of that revision"
+        run.add(
+            SOURCE.failed(node.name, model, measured=found["commit"] or "no known revision", expected=revision, fix=fix)
+        )
+    elif found and found["complete"]:
+        return found
+    elif may_download and not is_path(model):
+        if not seen["downloader"] and not run.settings.get("image"):
+            said = f"it is not whole in {seen['cache']}, and no Python there has huggingface_hub"
+            fix = "install huggingface_hub on the head, or set railyard_venv or railyard_image to one that has it"
+            run.add(SOURCE.failed(node.name, model, measured=said, fix=fix))
+    elif found:
+        run.add(damage(node.name, found["problems"], found["root"]))
+    else:
+        said = f"{model} does not exist" if is_path(model) else f"{model} is not in {seen['cache']}"
+        fix = "" if may_download else "put it on every node, or set railyard_weights_method: copy"
+        run.add(SOURCE.failed(node.name, measured=said + (f" at revision {revision}." if revision else "."), fix=fix))
+    return None

@@ -1,0 +1,75 @@
+"""Each node examines the checkpoint from where its engine will read it, and all must agree with the head."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ...module_utils._containers.spec import Mount
+from ..containers.spec import container_spec
+from ..core.findings import Finding
+from ..core.run import Node, Run
+from ..core.step import Call, Result, Step, owned
+from ..transfer.steps import transfer_of, why_it_failed
+from . import copy, section
+from .checks import IDENTITY, VERIFIED, damage
+from .model import method, source
+from .views import View, is_verified, views
+
+
+def probe(run: Run, node: Node, path: str, mounts: list[dict[str, str]], **args: Any) -> Call:
+    """A call of checkpoint_probe, in the serving image if the checkpoint is mounted into one."""
+    bound = [Mount(mount["source"], mount["target"], mount["type"], read_only=True) for mount in mounts]
+    container = container_spec(node, mounts=bound, gpus=False, rdma=False) if mounts else None
+    return Call("checkpoint_probe", owned(run, node, path=path, container=container, attempt=run.id, **args))
+
+
+def mismatch(node: str, identity: str, expected: str) -> Iterator[Finding]:
+    if identity != expected:
+        yield IDENTITY.failed(node, measured=identity, expected=expected)
+
+
+def accept(run: Run, node: str, view: View, identity: str) -> None:
+    """Note the identity that the node's engine will find."""
+    noted = run.sections["weights"]["nodes"][node]
+    if identity == run.sections["weights"]["identity"] and noted["identity"] != identity:
+        run.add(IDENTITY.passed(node, view.path, measured=identity))
+    noted.update(identity=identity, verified_in="image" if view.mounts else "host")
+
+
+class Verify(Step):
+    def plan(self, run: Run) -> Mapping[str, Call]:
+        checkpoint, calls = source(run), {}
+        transfer = transfer_of(run, copy.NAME)
+        for name, view in section.update(run).items():
+            assert checkpoint is not None
+            if is_verified(run, run.nodes[name], view) and not (transfer and name in transfer.routes):
+                accept(run, name, view, checkpoint["identity"])
+                continue
+            publish = {
+                "version": checkpoint["version"],
+                "identity": checkpoint["identity"],
+                "root": view.location.source if view.location.type == "bind" else None,
+                "entry": checkpoint["entry"],
+                "link": view.link,
+                "mounts": view.mounts,
+                "method": method(run),
+                "view": view.digest,
+            }
+            calls[name] = probe(run, run.nodes[name], view.path, view.mounts, action="verify", publish=publish)
+        return calls
+
+    def judge(self, run: Run, results: Mapping[str, Result]) -> None:
+        found = views(run) if results else {}
+        for name, result in results.items():
+            path = found[name].path
+            if run.check_mode:
+                run.add(IDENTITY.skipped(name, path, measured="it is not in place yet"))
+            elif not (seen := result["result"]):
+                run.add(VERIFIED.unknown(name, path, measured=why_it_failed(result), evidence=result["log"]))
+            elif seen["complete"]:
+                run.add(mismatch(name, seen["identity"], run.sections["weights"]["identity"]))
+                accept(run, name, found[name], seen["identity"])
+            else:
+                fix = f"the head's checkpoint is whole, so look at {found[name].location.source} on {name}"
+                run.add(damage(name, seen["problems"], path, fix))

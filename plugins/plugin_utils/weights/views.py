@@ -1,0 +1,92 @@
+"""One path for every node's engine, and what each node needs so that the path leads to the checkpoint."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import posixpath
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ..containers.origins import image_of
+from ..core.run import Node, Run
+from .model import CONTAINER_ROOT, Location, copy_directory, own_checkpoint, source
+
+
+@dataclass(frozen=True)
+class View:
+    location: Location
+    path: str  # what the engine is given
+    link: str | None  # ours, from the common directory to the location
+    mounts: list[dict[str, str]]
+    image: str | None
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps(asdict(self), sort_keys=True).encode()).hexdigest()[:16]
+
+
+def views(run: Run) -> dict[str, View]:
+    """Empty until the head has the model."""
+    checkpoint = source(run)
+    if checkpoint is None:
+        return {}
+    locations = _locations(run, checkpoint["version"])
+    directories = {location.source for location in locations.values()}
+    linked = not run.settings.get("image") and len(directories) > 1
+    if run.settings.get("image"):
+        directory = f"{CONTAINER_ROOT}/{checkpoint['version']}"
+    elif linked:
+        directory = f"{run.settings['weights_link_dir'].rstrip('/')}/railyard-{run.settings['name']}"
+        directory = f"{directory}/{checkpoint['version']}"
+    else:
+        directory = directories.pop()
+    path = posixpath.join(directory, checkpoint["entry"]) if checkpoint["entry"] else directory
+    found = {}
+    for name, location in locations.items():
+        node = run.nodes[name]
+        if run.settings.get("image"):
+            image = (image_of(node) or {}).get("content")
+            found[name] = View(location, path, None, _mounts(run, node, location, directory), image)
+        else:
+            found[name] = View(location, path, directory if linked else None, [], None)
+    return found
+
+
+def is_verified(run: Run, node: Node, view: View) -> bool:
+    """Whether the observation already shows the head's identity at the engine's path."""
+    checkpoint, own = source(run), own_checkpoint(run, node)
+    assert checkpoint is not None
+    if own and not view.link and not view.mounts:
+        return bool(own["identity"] == checkpoint["identity"])
+    published = node.seen["weights"]["published"]
+    if not published or (published["version"], published["view"]) != (checkpoint["version"], view.digest):
+        return False
+    # The host cannot look into a volume; the nfs stage watches over those.
+    return view.location.type == "volume" or published["identity"] == checkpoint["identity"]
+
+
+def _locations(run: Run, version: str) -> dict[str, Location]:
+    found = {}
+    for node in run.reachable:
+        if own := own_checkpoint(run, node):
+            found[node.name] = Location("bind", own["root"])
+        else:
+            found[node.name] = Location("bind", copy_directory(node, version))
+    return found
+
+
+def checkpoint_mounts(checkpoint: Mapping[str, Any], directory: str) -> list[dict[str, str]]:
+    """What shows a checkpoint of the node's own at `directory` in a container."""
+    root, files = checkpoint["root"], checkpoint["files"]
+    if checkpoint["entry"] or any(file["real"] != f"{root}/{file['name']}" for file in files):
+        # Links would dangle in a container, and the directories that they lead to hold more than this model.
+        return [{"type": "bind", "source": file["real"], "target": f"{directory}/{file['name']}"} for file in files]
+    return [{"type": "bind", "source": root, "target": directory}]
+
+
+def _mounts(run: Run, node: Node, location: Location, directory: str) -> list[dict[str, str]]:
+    if own := own_checkpoint(run, node):
+        return checkpoint_mounts(own, directory)
+    return [{"type": location.type, "source": location.source, "target": directory}]

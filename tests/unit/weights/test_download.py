@@ -1,0 +1,82 @@
+"""The real huggingface_hub, as a job, against a hub on loopback."""
+
+import pytest
+
+from ansible_collections.railyard.cluster.plugins.module_utils._core.deployment import Deployment
+from ansible_collections.railyard.cluster.plugins.module_utils._core.errors import NodeError
+from ansible_collections.railyard.cluster.plugins.module_utils._weights.checkpoint import inspect
+from ansible_collections.railyard.cluster.plugins.module_utils._weights.jobs import download_model
+from ansible_collections.railyard.cluster.plugins.modules.checkpoint_download import ARGUMENT_SPEC
+from tests.support.checkpoints import COMMIT, shard_name, write_checkpoint
+from tests.support.hub import serving
+
+TOKEN = "hf_planted_token_0123456789"
+
+
+@pytest.fixture
+def hub(tmp_path):
+    with serving(write_checkpoint(tmp_path / "published"), TOKEN) as hub:
+        yield hub
+
+
+@pytest.fixture
+def download(tmp_path, hub):
+    def call(check_mode=False, **options):
+        params = {name: spec.get("default") for name, spec in ARGUMENT_SPEC.items()}
+        env = {"HF_ENDPOINT": hub.url, "HF_HOME": str(tmp_path / "home"), "HF_HUB_OFFLINE": False}
+        params.update(model="acme/tiny", cache=str(tmp_path / "my cache"), token=TOKEN, env=env, wait_seconds=120)
+        return download_model(Deployment(tmp_path / "state", "test"), {**params, **options}, check_mode)
+
+    return call
+
+
+def test_a_cut_download_resumes_takes_only_what_is_needed_and_then_works_offline(tmp_path, hub, download):
+    needed = sorted(hub.files)
+    hub.files.update({"README.md": b"x", "onnx/model.onnx": b"x", "pytorch_model.bin": b"x"})
+    assert download(check_mode=True)["changed"]
+    assert not (tmp_path / "my cache").exists()
+
+    hub.withheld = {shard_name(3, 3)}
+    cut = download()
+    assert cut["result"] is None
+    assert "acme/tiny at main could not be downloaded" in cut["log"].splitlines()[-1]
+
+    hub.withheld = set()
+    whole = download()["result"]
+    assert (whole["commit"], whole["identity"]) == (COMMIT, inspect(tmp_path / "published").identity)
+    assert sorted(hub.sent) == needed
+
+    hub.token = "nothing opens it now"
+    for revision in (None, COMMIT):
+        assert download(revision=revision) == {"pending": False, "result": whole}
+    assert not [path for path in tmp_path.rglob("*") if path.is_file() and TOKEN.encode() in path.read_bytes()]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"token": None}, "it is gated"),
+        ({"model": "acme/typo"}, "the Hub has no such model"),
+        ({"revision": "v9"}, "it has no such revision"),
+    ],
+)
+def test_a_refusal_by_the_hub_is_one_sentence(download, options, cause):
+    assert cause in download(**options)["log"].splitlines()[-1]
+
+
+def test_w10_a_model_larger_than_the_disk_is_refused_before_any_byte(hub, download):
+    hub.claimed_sizes = {shard_name(1, 3): 1 << 55}
+    assert "free, and 32768.0 TiB is needed" in download()["log"]
+    assert hub.sent == []
+
+
+def test_a_repository_of_many_gguf_variants_is_not_fetched_whole(hub, download):
+    hub.files = {"m-Q4_0.gguf": b"x", "m-Q8_0.gguf": b"x"}
+    assert "it holds 2 GGUF variants" in download()["log"]
+    assert hub.sent == []
+
+
+@pytest.mark.parametrize("options", [{"model": "a/b/c"}, {"model": "../x"}, {"revision": "a/../../x"}])
+def test_names_that_would_leave_the_cache_are_refused(download, options):
+    with pytest.raises(NodeError, match="is not a"):
+        download(**options)
