@@ -84,7 +84,10 @@ options:
     type: float
     default: 10
   container:
-    description: Run in a container with these settings, named as the options of M(railyard.cluster.container).
+    description:
+      - Run in a container with these settings, named as the options of M(railyard.cluster.container).
+      - With only C(inside) and C(runtime), run in that running container of the deployment, which stays. What the job
+        leaves running there is killed, unless C(leave_children) is true.
     type: dict
   ready:
     description: Makes the job an OpenAI-style server, which is ready once it lists the model and gives a completion.

@@ -207,8 +207,15 @@ def serving(names, text):
     ]
     return {
         **dict.fromkeys(("model", "model_path", "served_name", "weights_identity", "image"), text("org/model")),
-        "job": "serve", "engine": "vllm", "version": text("0.35"), "layout": "distributed", "ranks": ranks,
-        "tensor_parallel": 8, "pipeline_parallel": None, "restarted": names, "rolled_back": False,
+        "job": "serve",
+        "engine": "vllm",
+        "version": text("0.35"),
+        "layout": "distributed",
+        "ranks": ranks,
+        "tensor_parallel": 8,
+        "pipeline_parallel": None,
+        "restarted": names,
+        "rolled_back": False,
         "endpoints": [{"node": names[0], "url": text("http://127.0.0.1:8000/v1"), "host": "127.0.0.1", **listens}],
     }
 

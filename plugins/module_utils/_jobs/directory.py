@@ -40,6 +40,10 @@ class JobDirectory:
         spec = JobSpec(**order["spec"])
         if spec.container is None:
             return ProcessWorkload(self.path)
+        if "inside" in spec.container:
+            from .._containers.guest import GuestWorkload
+
+            return GuestWorkload(spec.container, f"{MARK}={order['mark']}", self.path)
         from .._containers.workload import ContainerWorkload
 
         return ContainerWorkload(spec.container, order["deployment"], self.path)

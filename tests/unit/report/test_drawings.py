@@ -75,7 +75,7 @@ def test_256_nodes_are_all_shown_and_the_faulty_one_in_full():
     shown = Page(html)
     assert page.NOT_DRAWN not in html
     assert len(shown.having("tile")) == 256
-    assert len(shown.having("node")) == 4
+    assert len(shown.having("node")) == 2
     assert len(shown.having("port", "fail")) == 1
     assert len(html) < 2 << 20
 

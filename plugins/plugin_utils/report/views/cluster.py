@@ -10,7 +10,7 @@ from ..drawings.yard import Tiles, lay_out
 from ..text import command, size, some
 
 MAX_DRAWN_IN_FULL = 12
-MAX_SINGLED_OUT = 4
+MAX_SINGLED_OUT = 6
 
 
 def cluster(record: Record) -> list[Block]:
@@ -35,8 +35,9 @@ def _drawings(everyone: list[Machine]) -> list[Block]:
     if len(everyone) <= MAX_DRAWN_IN_FULL:
         return [lay_out("", everyone, everyone)]
     ranked = sorted(everyone, key=lambda machine: STATUSES.index(machine.status or "skipped"))
-    title = "The nodes with the worst results" if ranked[0].troubles else "The first nodes"
-    return [Tiles("", everyone), lay_out(title, ranked[:MAX_SINGLED_OUT], everyone)]
+    troubled = [machine for machine in ranked[:MAX_SINGLED_OUT] if machine.troubles]
+    title = "The nodes with the worst results" if troubled else "The first nodes"
+    return [Tiles("", everyone), lay_out(title, troubled or everyone[:2], everyone)]
 
 
 def _kinds(record: Record) -> Block:

@@ -21,7 +21,7 @@ def serving(record: Record) -> list[Block]:
     starts = ("port_seconds", "health_seconds", "first_token_seconds")
     rows = [
         (rank["node"], str(rank["rank"]), rank["state"], *map((rank["start"] or {}).get, starts), _answer(rank))
-        for rank in ranks
+        for rank in sorted(ranks, key=lambda rank: rank["state"] in ("ready", "running"))
     ]
     traffic = [
         (rank["node"], port, size(moved) or "unknown")

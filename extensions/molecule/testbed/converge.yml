@@ -1,0 +1,3 @@
+---
+- name: Build the test bed and run its tests
+  ansible.builtin.import_playbook: railyard.cluster.testbed

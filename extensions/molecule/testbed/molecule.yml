@@ -1,0 +1,5 @@
+---
+scenario:
+  name: testbed
+  # The last test is the teardown.
+  test_sequence: [converge, idempotence, verify]

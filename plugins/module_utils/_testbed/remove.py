@@ -1,0 +1,15 @@
+"""Teardown of the test bed's tree. Its container and jobs have entries of their own, and have gone by then."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._core.deployment import Deployment
+from .tree import KIND, Tree
+
+
+def remove_tree(deployment: Deployment, _: dict[str, Any]) -> None:
+    Tree(deployment).wipe()
+
+
+REMOVERS = {KIND: ("files", remove_tree)}

@@ -1,0 +1,65 @@
+"""Steps that run the setup script, once for each container and each text of the script."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote
+
+from ..core.run import Run
+from ..core.step import Call, Result, Step
+from .bed import Bed, beds, script_argv
+from .checks import SETUP
+
+JOB = "testbed-setup"
+
+
+def _facts(bed: Bed) -> dict[str, Any]:
+    """The ended job stays on the node with these, as the proof of what was set up."""
+    return {
+        "container": bed.run.sections["testbed"]["nodes"][bed.node.name]["container_id"],
+        "script": hashlib.sha256(bed.node.settings["testbed_setup"].encode()).hexdigest(),
+    }
+
+
+class Start(Step):
+    def plan(self, run: Run) -> Mapping[str, Call]:
+        calls = {}
+        for name, bed in beds(run).items():
+            settings, last = bed.node.settings, bed.node.job(JOB)
+            if not settings["testbed_setup"]:
+                continue
+            if last.get("succeeded") and last["facts"] == _facts(bed):
+                run.sections["testbed"]["nodes"][name]["setup"] = "earlier"
+                continue
+            calls[name] = bed.job(
+                JOB,
+                {"RANK": bed.rank, "WORLD_SIZE": len(run.nodes)},
+                argv=script_argv(settings["testbed_setup"]),
+                deadline=settings["testbed_setup_timeout"],
+                facts=_facts(bed),
+                leave_children=True,
+            )
+        return calls
+
+    def judge(self, run: Run, results: Mapping[str, Result]) -> None:
+        run.notes["testbed.setting_up"] = [] if run.check_mode else list(results)
+        if run.check_mode:
+            run.add(SETUP.skipped(name, measured="would run") for name in results)
+
+
+class Wait(Step):
+    def plan(self, run: Run) -> Mapping[str, Call]:
+        started = run.notes["testbed.setting_up"]
+        return {name: bed.call("testbed_result_info", name=JOB) for name, bed in beds(run).items() if name in started}
+
+    def judge(self, run: Run, results: Mapping[str, Result]) -> None:
+        for name, result in results.items():
+            job = result["job"]
+            run.files[f"testbed/setup/{quote(name, safe='')}.log"] = result["whole_log"]
+            run.sections["testbed"]["nodes"][name]["setup"] = "ran" if job["succeeded"] else "failed"
+            if job["succeeded"]:
+                run.add(SETUP.passed(name, measured=job["ending"]))
+            else:
+                run.add(SETUP.failed(name, measured=job["ending"], evidence=result["log"]))

@@ -1,0 +1,146 @@
+"""The test bed's part in a flow: refusing bad settings, reading the tree, and the closing lines."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from ...module_utils._containers.container import NAME as CONTAINER_NAME
+from ...module_utils._containers.runtime import Runtime
+from ...module_utils._containers.spec import VARIABLE
+from ...module_utils._core.errors import NodeError
+from ...module_utils._testbed.outputs import checked_pattern
+from ..core.findings import Finding
+from ..core.run import Run
+from .bed import beds
+from .checks import KEYS, SOURCE, SSH
+from .source import SourceError, root_of, scan
+
+MAX_TESTS = 200
+MAX_SCRIPT_BYTES = 100_000  # Linux takes 128 KiB in one argument
+TEST_NAME = re.compile(r"\w[\w .+=,-]{0,79}")  # it names a directory of the results
+SHARED = ("source", "include", "exclude", "tests", "ssh", "ssh_port", "port", "mount", "fresh")
+
+
+def validate(run: Run) -> Iterator[str]:
+    settings = run.settings
+    try:
+        root_of(settings["testbed_source"])
+    except SourceError as error:
+        yield str(error)
+    for key in (f"testbed_{name}" for name in SHARED):
+        if other := next((node for node in run.workers if node.settings[key] != settings[key]), None):
+            yield f"railyard_{key} must be the same on all hosts, but differs on {run.head.name} and {other.name}."
+    for key in ("testbed_port", "testbed_ssh_port"):
+        if not 0 < settings[key] < 65535:
+            yield f"railyard_{key} must be a port from 1 to 65534, not {settings[key]}."
+    yield from _pattern_problems("railyard_testbed_include", settings["testbed_include"])
+    for node in run.nodes.values():
+        yield from _container_problems(node.settings)
+    tests = settings["testbed_tests"]
+    if len(tests) > MAX_TESTS:
+        yield f"railyard_testbed_tests has {len(tests)} tests, and the limit is {MAX_TESTS}."
+        return
+    for name, times in Counter(test["name"].casefold() for test in tests).items():
+        if times > 1:
+            yield f"railyard_testbed_tests has {times} tests named {name!r}."
+    for test in tests:
+        yield from _test_problems(test)
+
+
+def _container_problems(settings: Mapping[str, Any]) -> Iterator[str]:
+    if not settings["image"]:
+        yield "railyard_image is not set: a test bed is a container of that image."
+    if not settings["testbed_mount"].startswith("/") or not settings["testbed_mount"].strip("/."):
+        yield f"railyard_testbed_mount must be an absolute path other than /, not {settings['testbed_mount']!r}."
+    if (name := settings["testbed_container"]) and not CONTAINER_NAME.fullmatch(name):
+        yield f"railyard_testbed_container must be 2 to 128 letters, digits, '_', '.' or '-', not {name!r}."
+    if settings["testbed_setup_timeout"] <= 0:
+        yield "railyard_testbed_setup_timeout must be more than 0 seconds."
+    if len((settings["testbed_setup"] or "").encode()) > MAX_SCRIPT_BYTES:
+        yield f"railyard_testbed_setup is over {MAX_SCRIPT_BYTES:,} bytes: put it in a file of the tree, and run that."
+
+
+def _test_problems(test: Mapping[str, Any]) -> Iterator[str]:
+    which = f"The test {test['name'][:100]!r}"
+    if not TEST_NAME.fullmatch(test["name"]):
+        yield f"{which} needs a name of up to 80 letters, digits, spaces or `_.+=,-`, starting with a letter or digit."
+    if bool((test["script"] or "").strip()) == bool(test["argv"]):
+        yield f"{which} needs either a `script` or an `argv`."
+    if len((test["script"] or "").encode()) > MAX_SCRIPT_BYTES:
+        yield f"{which} has a script over {MAX_SCRIPT_BYTES:,} bytes: put it in a file of the tree, and run that."
+    if not 0 < test["timeout"] < float("inf"):
+        yield f"{which} needs a timeout of more than 0 seconds."
+    for name in test["env"]:
+        if not VARIABLE.fullmatch(name):
+            yield f"{which} sets {name!r}, which cannot be the name of an environment variable."
+    yield from _pattern_problems(f"{which} has an artifact that", test["artifacts"])
+
+
+def _pattern_problems(subject: str, patterns: list[str]) -> Iterator[str]:
+    for pattern in patterns:
+        try:
+            checked_pattern(pattern)
+        except NodeError as error:
+            yield f"{subject} is not usable: {error}"
+
+
+def preflight(run: Run) -> None:
+    settings = run.settings
+    run.add(_taken_ports(run))
+    results = Path(settings["results_dir"]).expanduser().resolve()
+    try:
+        root = root_of(settings["testbed_source"])
+        source = scan(root, settings["testbed_include"], settings["testbed_exclude"], results)
+    except SourceError as error:
+        run.add(SOURCE.failed(None, measured=str(error)))
+        return
+    run.add(SOURCE.passed(None, str(root), measured=f"{len(source.manifest)} files"))
+    run.add([KEYS.failed(None, name, measured="is a private key") for name in source.withheld] or [KEYS.passed(None)])
+    run.notes["testbed.manifest"] = source.manifest
+    run.sections["testbed"] = {
+        "source": {
+            "path": str(root),
+            "commit": source.commit,
+            "files": len(source.manifest),
+            "bytes": source.size,
+            "withheld": source.withheld,
+        },
+        "nodes": {},
+        "tests": [],
+    }
+
+
+def _taken_ports(run: Run) -> Iterator[Finding]:
+    port = run.settings["testbed_ssh_port"]
+    for name, bed in beds(run).items():
+        if run.settings["testbed_ssh"] and bed.node.seen and not bed.existing:
+            for listener in bed.node.seen["sockets"].get("listening", []):
+                if listener["port"] == port and listener["address"] in (bed.address, "0.0.0.0", "::"):
+                    owner = listener["program"] or "another user's process"
+                    fix = "set railyard_testbed_ssh_port to a free port"
+                    yield SSH.failed(name, f"port {port}", measured=f"{owner} listens there already", fix=fix)
+                    break
+
+
+def summary(record: Mapping[str, Any]) -> list[str]:
+    section = record.get("testbed") or {"tests": [], "nodes": {}}
+    lines = [
+        f"Test {test['name']}: {test['status']}"
+        + "".join(f", {result['node']} {result['ending']}" for result in test["results"][:8] if not result["passed"])
+        for test in section["tests"]
+    ]
+    head = section["nodes"].get(record["head"])
+    if head and head["container"] and not record["check_mode"]:
+        command = shlex.join(Runtime(head["runtime"]).argv("exec", "-it", head["container"], "sh"))
+        lines.append(f"A shell in the test bed, on {record['head']}: {command}")
+    return lines
+
+
+def stats(record: Mapping[str, Any]) -> dict[str, Any]:
+    tests = record.get("testbed", {}).get("tests")
+    return {"tests": {test["name"]: test["status"] for test in tests}} if tests else {}
