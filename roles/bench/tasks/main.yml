@@ -13,6 +13,9 @@
     - name: Take the lease
       ansible.builtin.import_role: {name: railyard.cluster.run, tasks_from: claim}
 
+    - name: Measure the fabric
+      ansible.builtin.import_role: {name: railyard.cluster.fabric, tasks_from: steps}
+
     - name: Measure the model, and apply the gates
       ansible.builtin.import_tasks: steps.yml
 

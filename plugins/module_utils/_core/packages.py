@@ -1,0 +1,36 @@
+"""Installs a package with the distribution's own tool."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from . import commands
+from .errors import NodeError
+
+INSTALL_SECONDS = 900
+
+_APT = ("apt-get", "-o", "DPkg::Lock::Timeout=300")
+# By family: the command that refreshes the lists, and the one that installs.
+INSTALLERS: dict[str, tuple[Sequence[str], Sequence[str]]] = {
+    "debian": ((*_APT, "update"), (*_APT, "install", "--yes", "--no-install-recommends")),
+    "rhel": (("dnf", "makecache"), ("dnf", "install", "--assumeyes")),
+}
+FAMILIES = {"debian": "debian", "ubuntu": "debian", "rhel": "rhel", "fedora": "rhel"}
+
+
+def family(distribution: Sequence[str | None]) -> str | None:
+    """From the ID and ID_LIKE of os-release."""
+    return next((FAMILIES[name] for name in distribution if name in FAMILIES), None)
+
+
+def install(names: Mapping[str, str], distribution: Sequence[str | None]) -> None:
+    """`names` has the package's name in each family."""
+    found = family(distribution)
+    if found is None:
+        raise NodeError(
+            f"Packages are installed only on Debian, Ubuntu and the RHEL family: install {names['debian']}."
+        )
+    refresh, installer = INSTALLERS[found]
+    env = {"DEBIAN_FRONTEND": "noninteractive"}
+    commands.run(refresh, INSTALL_SECONDS, env=env)  # one dead mirror is no reason to stop
+    commands.run([*installer, names[found]], INSTALL_SECONDS, env=env).checked()

@@ -1,0 +1,120 @@
+"""One perftest process: the server or the client of one test."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from .._core import sockets
+from .._discovery import gids, sysfs
+from .tool import BANDWIDTH
+
+POLL_SECONDS = 0.05
+KILL_SECONDS = 10
+LATENCY_ITERATIONS = 1000
+SLOW_ITERATIONS = 32
+MAX_OUTPUT = 64 * 1024
+_ROUTINE = re.compile(r"^\s*([-*]{5}|\* Waiting|$)")
+
+
+class Trial(NamedTuple):
+    program: str
+    gpu: bool = False
+    timed: bool = True  # or else for a count of writes
+
+
+class End:
+    def __init__(self, order: Mapping[str, Any], rail: str) -> None:
+        self.order = order
+        self.rail = order["rails"][rail]
+        self.argv: list[str] = []
+        self.gid_index: int | None = None
+        self.problem = ""
+        self.output = ""
+        self._child: subprocess.Popen[bytes] | None = None
+
+    def start(self, trial: Trial, port: int, server: str | None = None) -> None:
+        """With the address of a `server`, this end is the client."""
+        root, rail = self.order["sysfs_root"], self.rail
+        if rail["address"]:
+            # Indexes move when a link flaps or addresses come and go, so none is ever carried over.
+            self.gid_index = gids.index_of(root, rail["device"], rail["port"], rail["address"], rail["interface"])
+            if self.gid_index is None:
+                self.problem = f"{rail['device']} no longer has a RoCE v2 GID for {rail['address']}"
+                return
+        self.argv = [trial.program, *self._options(trial), f"--port={port}", *([server] if server else [])]
+        self._file = tempfile.TemporaryFile(dir=".")  # noqa: SIM115 (closed by `finish`)
+        try:
+            with _near(root, rail["device"]):
+                self._child = subprocess.Popen(
+                    self.argv, stdin=subprocess.DEVNULL, stdout=self._file, stderr=subprocess.STDOUT
+                )
+        except OSError as error:
+            self.problem = f"{trial.program} could not be started: {error.strerror}"
+
+    def wait_until_listening(self, port: int, deadline: float) -> None:
+        """perftest accepts one connection, so a probe that connected would use it up."""
+        while self._child and not self._listens(port, self._child.pid):
+            if self._child.poll() is not None or time.monotonic() > deadline:
+                self.finish(0)
+                self.problem = self.problem or f"{self.argv[0]} ended without listening"
+            time.sleep(POLL_SECONDS)
+
+    def finish(self, deadline: float) -> None:
+        """Let it run until `deadline`, then end it."""
+        child, self._child = self._child, None
+        if child is None:
+            return
+        try:
+            code = child.wait(max(0, deadline - time.monotonic()))
+            self.problem = f"{self.argv[0]} exited with code {code}" if code else ""
+        except subprocess.TimeoutExpired:
+            child.kill()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                child.wait(KILL_SECONDS)
+            self.problem = f"{self.argv[0]} did not finish in time"
+        with self._file as stream:
+            stream.seek(max(0, stream.seek(0, os.SEEK_END) - MAX_OUTPUT))
+            self.output = stream.read().decode(errors="replace")
+
+    def report(self) -> dict[str, Any]:
+        telling = [line for line in self.output.splitlines() if not _ROUTINE.match(line)]
+        # Errors come first: they are not buffered, and the rest is.
+        evidence = "\n".join(telling[:12]) if self.problem else ""
+        return {"argv": self.argv, "gid_index": self.gid_index, "problem": self.problem, "output": evidence}
+
+    def _options(self, trial: Trial) -> list[str]:
+        order, rail = self.order, self.rail
+        options = [f"--ib-dev={rail['device']}", f"--ib-port={rail['port']}", "--CPU-freq"]
+        options += [] if self.gid_index is None else [f"--gid-index={self.gid_index}"]
+        options += ["--ipv6-addr"] if ":" in order["address"] else []
+        if trial.program != BANDWIDTH:
+            return [*options, f"--iters={LATENCY_ITERATIONS}"]
+        load = [f"--size={order['message_bytes']}", f"--qp={order['queue_pairs']}"]
+        load += [f"--duration={order['seconds']}" if trial.timed else f"--iters={SLOW_ITERATIONS}"]
+        return [*options, *load, *(rail["gpu_options"] if trial.gpu else [])]
+
+    @staticmethod
+    def _listens(port: int, pid: int) -> bool:
+        inodes = [listener.inode for listener in sockets.listeners() if listener.port == port]
+        return bool(inodes and sockets.owners(inodes, [pid]))
+
+
+@contextlib.contextmanager
+def _near(root: str, device: str) -> Iterator[None]:
+    """Children started here run, and so allocate, on the NIC's own NUMA node. From the other, a NIC can be slower."""
+    allowed = os.sched_getaffinity(0)
+    listed = sysfs.attribute(f"{root}/class/infiniband/{device}/device/local_cpulist") or ""
+    spans = re.findall(r"(\d+)(?:-(\d+))?", listed)
+    local = {cpu for first, last in spans for cpu in range(int(first), int(last or first) + 1)}
+    os.sched_setaffinity(0, allowed & local or allowed)
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)

@@ -1,0 +1,37 @@
+"""How busy a node's rails are right now."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .._discovery import sysfs
+from .._discovery.counters import read_counters
+
+SAMPLE_SECONDS = 0.5
+PORT_DATA = ("port_xmit_data", "port_rcv_data")
+BYTES_PER_WORD = 4
+
+
+def rates_gbps(root: str, rails: Sequence[Mapping[str, Any]]) -> dict[str, float | None]:
+    """By rail, in its busier direction. None where it has no counter."""
+    began = time.monotonic()
+    before = [_byte_counts(root, rail) for rail in rails]
+    time.sleep(SAMPLE_SECONDS if rails else 0)
+    seconds = time.monotonic() - began
+    rates: dict[str, float | None] = {}
+    for rail, earlier in zip(rails, before):
+        moved = [count - earlier[name] for name, count in _byte_counts(root, rail).items() if name in earlier]
+        rates[rail["name"]] = round(max(0, *moved) * 8 / seconds / 1e9, 3) if moved else None
+    return rates
+
+
+def _byte_counts(root: str, rail: Mapping[str, Any]) -> dict[str, int]:
+    """RDMA bypasses the interface's counters, and TCP the port's."""
+    words = read_counters(root, rail["device"], rail["port"], PORT_DATA) if rail["device"] else {}
+    counts = {name: count * BYTES_PER_WORD for name, count in words.items()}
+    for name in ("tx_bytes", "rx_bytes") if rail["interface"] else ():
+        if (count := sysfs.integer(f"{root}/class/net/{rail['interface']}/statistics/{name}")) is not None:
+            counts[name] = count
+    return counts

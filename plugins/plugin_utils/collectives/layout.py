@@ -1,0 +1,90 @@
+"""Which ranks run where, and what they are asked to do."""
+
+from __future__ import annotations
+
+import itertools
+import shlex
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils._collectives.sizing import COLLECTIVES
+from ..containers import gpus
+from ..core.run import Run
+from ..fabric.plan import fabric_of
+from ..measure import rounds, scope
+from ..rdma.schedule import expected_gbps
+
+MIB = 1024 * 1024
+LARGEST_BYTES = {
+    ("nccl", "full"): 1024 * MIB,
+    ("nccl", "short"): 128 * MIB,
+    ("gloo", "full"): 16 * MIB,
+    ("gloo", "short"): 4 * MIB,
+}
+DECODING_STEPS = {("nccl", "full"): 256, ("nccl", "short"): 32, ("gloo", "full"): 16, ("gloo", "short"): 4}
+MAX_NEIGHBOURS = 32
+
+
+@dataclass
+class Layout:
+    form: scope.Form
+    backend: str
+    ranks: dict[str, range]  # by node
+    own: bool  # the user's program runs in place of ours
+    started: dict[str, dict[str, Any]] = field(default_factory=dict)  # each node's argv and env
+
+    @property
+    def world_size(self) -> int:
+        return sum(map(len, self.ranks.values()))
+
+    def path_rounds(self) -> list[list[tuple[int, int]]]:
+        """Between the first ranks of neighbouring nodes."""
+        found: dict[int, list[tuple[int, int]]] = {}
+        for number, a, b in rounds.in_rounds(rounds.ring([ranks[0] for ranks in self.ranks.values()])):
+            found.setdefault(number, []).append((a, b))
+        return list(found.values())
+
+    def neighbours(self) -> dict[str, list[str]]:
+        """Those that each node looks for after a failure: the head, and the next few."""
+        nodes = list(self.ranks)
+        nearest = range(1, min(len(nodes), MAX_NEIGHBOURS))
+        return {
+            node: sorted({nodes[0], *(nodes[(place + step) % len(nodes)] for step in nearest)} - {node})
+            for place, node in enumerate(nodes)
+        }
+
+
+def lay_out(run: Run, form: scope.Form) -> Layout:
+    counts = {node.name: len(gpus.selected(node)) for node in run.nodes.values()}
+    backend = "nccl" if all(counts.values()) else "gloo"
+    edges = itertools.accumulate((count if backend == "nccl" else 1 for count in counts.values()), initial=0)
+    ranks = {name: range(*span) for name, span in zip(counts, itertools.pairwise(edges), strict=True)}
+    own = bool(run.settings["collectives_command"] or run.settings["collectives_script"])
+    return Layout(form, backend, ranks, own)
+
+
+def workload(run: Run, layout: Layout) -> dict[str, Any]:
+    """The built-in program's options."""
+    kind = (layout.backend, layout.form)
+    return {
+        "max_bytes": run.settings["collectives_max_bytes"] or LARGEST_BYTES[kind],
+        "steps": DECODING_STEPS[kind],
+        "collectives": list(COLLECTIVES if layout.form == "full" else COLLECTIVES[:1]),
+        "path_rounds": layout.path_rounds(),
+    }
+
+
+def derived_floor(run: Run, layout: Layout) -> float | None:
+    """In GB/s, from the slowest link. Sockets are limited by processors, and one node by its own buses: no floor."""
+    fabric = fabric_of(run)
+    limits = [limit for link in fabric.sample_links() if (limit := expected_gbps(link))]
+    if layout.backend != "nccl" or not fabric.rdma or not limits:
+        return None
+    return round(float(min(limits) / 8 * run.settings["collectives_floor_fraction"]), 3)
+
+
+def command(setting: Any) -> list[str]:
+    """A list is taken as it is, and text is split as a shell would split it. Raises ValueError."""
+    if isinstance(setting, dict) or (isinstance(setting, list) and any(isinstance(w, (list, dict)) for w in setting)):
+        raise ValueError("it must be text, or a list of words")
+    return [str(word) for word in setting] if isinstance(setting, list) else shlex.split(str(setting or ""))

@@ -1,0 +1,93 @@
+"""The steps of the collective test."""
+
+from __future__ import annotations
+
+import secrets
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..containers import gpus
+from ..containers.spec import container_spec
+from ..core.run import Node, Run
+from ..core.step import Call, Result, Step, owned
+from ..fabric.environment import environment
+from ..fabric.plan import fabric_of
+from ..measure import scope
+from ..measure import steps as shared
+from . import results
+from .checks import PYTORCH
+from .layout import Layout, command, lay_out, workload
+
+JOB = "collective-test"
+
+
+class Start(Step):
+    def plan(self, run: Run) -> Mapping[str, Call]:
+        if not scope.is_due(run, "collectives"):
+            return {}
+        if lacking := list(filter(shared.lacks_image, run.reachable)):
+            said = "the image is not on this node, so collectives were not tested"
+            run.add(PYTORCH.failed(node.name, measured=said, fix="deploy first, or pull it") for node in lacking)
+            return {}
+        layout = run.notes["measuring"]["collectives"] = lay_out(run, scope.form_of(run))
+        common, neighbours = _common_options(run, layout), layout.neighbours()
+        group = {
+            "members": list(layout.ranks),
+            "address": common["master_address"],
+            "port": run.settings["fabric_port"],
+            "token": secrets.token_hex(8),
+        }
+        script = run.settings["collectives_script"]
+        calls = {}
+        for place, node in enumerate(run.nodes.values()):
+            own = _own_options(run, node, layout, neighbours[node.name])
+            layout.started[node.name] = {"argv": ([script] if script else []) + own["command"], "env": own["env"]}
+            calls[node.name] = Call(
+                "collective_test",
+                {**common, **own, "group": {**group, "rank": place}},
+                show=shlex.join(f"{name}={value}" for name, value in own["env"].items()),
+                uploads={"script": str(Path(script).expanduser().absolute())} if script else {},
+            )
+        return shared.starting(run, JOB, calls)
+
+
+class Wait(shared.Wait):
+    job = JOB
+
+    def conclude(self, run: Run, ended: Mapping[str, Result]) -> None:
+        results.conclude(run, run.notes["measuring"]["collectives"], ended)
+
+
+def _common_options(run: Run, layout: Layout) -> dict[str, Any]:
+    settings = run.settings
+    return {
+        "name": JOB,
+        "backend": layout.backend,
+        "world_size": layout.world_size,
+        "master_address": fabric_of(run).bootstrap[run.head.name].address,
+        "master_port": settings["fabric_port"] + 1,
+        "probe_port": settings["fabric_port"] + 2,
+        "seconds": settings["collectives_timeout"],
+        "join_seconds": settings["fabric_join_timeout"],
+        "stall_seconds": settings["fabric_stall_timeout"],
+        "patterns": results.PATTERNS,
+        **workload(run, layout),
+    }
+
+
+def _own_options(run: Run, node: Node, layout: Layout, neighbours: list[str]) -> dict[str, Any]:
+    fabric, container = fabric_of(run), container_spec(node)
+    return owned(
+        run,
+        node,
+        first_rank=layout.ranks[node.name][0],
+        local_ranks=len(layout.ranks[node.name]),
+        unified_memory=any(gpu["unified"] for gpu in gpus.selected(node)),
+        neighbours={name: fabric.bootstrap[name].address for name in neighbours},
+        command=command(run.settings["collectives_command"]),
+        env={**({} if container else gpus.visibility(node)), **environment(fabric, node.name)},
+        venv=None if container else node.seen["deployment"]["venv"],
+        container=container,
+    )

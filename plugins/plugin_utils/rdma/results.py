@@ -1,0 +1,264 @@
+"""Turns the nodes' raw perftest results into the record's section, findings and metrics."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils._discovery.counters import ERRORS
+from ..core.findings import Check, Finding
+from ..core.run import Run
+from ..core.step import Result
+from ..fabric.model import Link, Rail
+from ..measure import blame, scope
+from ..tasks.metrics import Metric, offer
+from .checks import ALL_RAILS, BANDWIDTH, COUNTERS, FINISHED, GPU_BANDWIDTH, GPU_MEMORY, LATENCY
+from .schedule import Batch, expected_gbps
+
+ADVICE = {
+    "fabric": "look at what all links share: the switch, the NICs' firmware, or a floor that is too high",
+    "node": "look at this node: its PCIe slots, NIC firmware, power state and locked-memory limit",
+    "segment": "look at this rail's switch",
+    "port": "look at this port: its cable, its switch port, its MTU and its NIC's PCIe link",
+    "link": "look at the cable or the path between these two ports, and at the MTU along it",
+}
+
+
+@dataclass
+class Planned:
+    pairs: str
+    tools: Mapping[str, Mapping[str, Any]]
+    batches: list[Batch] = field(default_factory=list)
+
+    @property
+    def rounds(self) -> int:
+        return len({batch.round for batch in self.batches})
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One link in one direction."""
+
+    batch: Batch
+    link: Link
+    expected: float | None
+    floor: float | None
+    bandwidth: Mapping[str, Any] | None  # the sender's report, or None if it never came to this test
+    latency: Mapping[str, Any] | None
+
+    @property
+    def gbps(self) -> float | None:
+        return self.bandwidth["figure"] if self.bandwidth else None
+
+    @property
+    def status(self) -> str:
+        if self.bandwidth is None:
+            return "unknown"
+        return "pass" if self.gbps and self.gbps >= (self.floor or 0) else "fail"
+
+    @property
+    def way(self) -> str:
+        return f"{self.link.a.label} -> {self.link.b.label}"
+
+    @property
+    def ends(self) -> blame.Pair:
+        return _end(self.link.a), _end(self.link.b)
+
+    @property
+    def problem(self) -> str:
+        if self.bandwidth is None:
+            return "a node left the test before this link was measured"
+        return _problem(self.link, self.bandwidth) if self.gbps is None else ""
+
+
+def test_id(batch: Batch, link: Link) -> str:
+    return f"{link.a.name} {link.b.label}" + " gpu" * batch.gpu + " together" * batch.together
+
+
+def conclude(run: Run, planned: Planned, ended: Mapping[str, Result]) -> None:
+    reports = {name: result["result"] for name, result in ended.items() if result["result"]}
+    measurements = list(_measurements(run, planned, reports))
+    run.add(_attendance(ended, reports))
+    blames = _judge(run, [found for found in measurements if found.bandwidth])
+    counters = [
+        {"node": name, "rail": rail, "deltas": deltas}
+        for name, report in reports.items()
+        for rail, deltas in report["counters"].items()
+    ]
+    run.add(map(_counter_finding, counters))
+    run.sections["rdma"] = {
+        "form": scope.form_of(run),
+        "pairs": planned.pairs,
+        "rounds": planned.rounds,
+        "message_bytes": run.settings["rdma_message_bytes"],
+        "queue_pairs": run.settings["rdma_queue_pairs"],
+        "seconds_per_test": run.settings["rdma_seconds"],
+        "perftest": {name: {key: tool[key] for key in ("source", "version")} for name, tool in planned.tools.items()},
+        "links": [_entry(found) for found in measurements],
+        "blame": blames,
+        "counters": counters,
+    }
+    if scope.form_of(run) == "full":
+        offer(run, _metrics(measurements))
+
+
+def _measurements(run: Run, planned: Planned, reports: Mapping[str, Any]) -> Iterator[Measurement]:
+    cards = {
+        f"{name}:{rail}": f"{name} {port['bdf'].rpartition('.')[0]}"
+        for name in planned.tools
+        for port in run.nodes[name].seen["rdma"]["ports"]
+        for rail in (port["device"], f"{port['device']}:{port['port']}")
+        if port["bdf"]
+    }
+    for batch in planned.batches:
+        for link in batch.links:
+            expected = expected_gbps(link, batch.links, cards)
+            found = reports.get(link.a.node, {}).get("tests", {}).get(test_id(batch, link), {})
+            floor = _floor(run, link, expected)
+            yield Measurement(batch, link, expected, floor, found.get("bandwidth"), found.get("latency"))
+
+
+def _floor(run: Run, link: Link, expected: float | None) -> float | None:
+    """Of two ends with different settings, the lower counts. A set floor shrinks with the link's share of PCIe."""
+    ends = [run.nodes[rail.node].settings for rail in (link.a, link.b)]
+    given: list[float] = [end["rdma_floor_gbps"] for end in ends if end["rdma_floor_gbps"] is not None]
+    if given:
+        return round(min(given) * (expected or 1) / (expected_gbps(link) or 1), 6)
+    fraction: float = min(end["rdma_floor_fraction"] for end in ends)
+    return expected and round(expected * fraction, 2)
+
+
+def _attendance(ended: Mapping[str, Result], reports: Mapping[str, Any]) -> Iterator[Finding]:
+    lost = [(name, peer, why) for name, report in reports.items() for peer, why in report["lost"].items()]
+    for name, result in ended.items():
+        if name not in reports:
+            yield FINISHED.unknown(name, measured=f"its test {result['job']['ending']}", evidence=result["log"])
+        elif complaints := [f"for {witness}, it {why}" for witness, peer, why in lost if peer == name]:
+            yield FINISHED.unknown(name, measured=complaints[0], evidence="\n".join(complaints[1:]))
+        else:
+            yield FINISHED.passed(name)
+
+
+def _judge(run: Run, measured: Sequence[Measurement]) -> list[dict[str, Any]]:
+    """A link that is bad from host memory and alone is bad in every other way too, which is no news."""
+    plain = [found for found in measured if not found.batch.gpu and not found.batch.together]
+    bad = {blame.link(*found.ends) for found in plain if found.status == "fail"}
+    rest = [found for found in measured if blame.link(*found.ends) not in bad]
+    direct = [found for found in rest if found.batch.gpu and not found.batch.together]
+    unusable = [found for found in direct if found.gbps is None]
+    groups = {
+        BANDWIDTH: plain,
+        GPU_BANDWIDTH: [found for found in direct if found.gbps is not None],
+        GPU_MEMORY: direct if unusable else [],
+        ALL_RAILS: [found for found in rest if found.batch.together and not (found.batch.gpu and found.gbps is None)],
+    }
+    blames = []
+    for check, group in groups.items():
+        failing = unusable if check is GPU_MEMORY else [found for found in group if found.status == "fail"]
+        by_link: dict[blame.Pair, list[Measurement]] = {}
+        for found in failing:
+            by_link.setdefault(blame.link(*found.ends), []).append(found)
+        for culprit in blame.blame((*found.ends, blame.link(*found.ends) not in by_link) for found in group):
+            its = [found for pair in sorted(culprit.links) for found in by_link[pair]]
+            run.add(_failure(check, culprit, its))
+            place = {"kind": culprit.kind, "node": culprit.node, "subject": culprit.subject}
+            blames.append({"check": check.id, **place, "measurements": len(its)})
+        run.add(_passes(check, group))
+    for found in plain:
+        if found.latency and not found.latency["figure"]:
+            said, evidence = _problem(found.link, found.latency), _output(found.link, found.latency)
+            run.add(LATENCY.unknown(None, found.way, measured=said, evidence=evidence))
+    return blames
+
+
+def _failure(check: Check, culprit: blame.Blame, its: Sequence[Measurement]) -> Finding:
+    worst = min(its, key=lambda found: found.gbps or 0)
+    lines = [f"{found.way}: {_outcome(found)}" for found in its[:8]] if len(its) > 1 else []
+    if worst.bandwidth and worst.gbps is None:
+        lines.append(_output(worst.link, worst.bandwidth))
+    return check.failed(
+        culprit.node,
+        culprit.subject,
+        measured=f"{_outcome(worst)} ({worst.way})",
+        expected=f"at least {worst.floor:.4g} Gb/s" if worst.floor and worst.gbps is not None else None,
+        fix=ADVICE[culprit.kind] if check is BANDWIDTH else "",
+        evidence="\n".join(lines),
+    )
+
+
+def _passes(check: Check, group: Sequence[Measurement]) -> Iterator[Finding]:
+    """One for each port whose every measurement passed, so that their number does not grow with the pairs."""
+    by_port: dict[Rail, list[Measurement]] = {}
+    for found in group:
+        for rail in (found.link.a, found.link.b):
+            by_port.setdefault(rail, []).append(found)
+    for rail, its in by_port.items():
+        if all(found.status == "pass" for found in its):
+            slowest = min(its, key=lambda found: found.gbps or 0)
+            expected = f"at least {slowest.floor:.4g} Gb/s" if slowest.floor else None
+            yield check.passed(rail.node, rail.label, measured=_outcome(slowest), expected=expected)
+
+
+def _counter_finding(entry: Mapping[str, Any]) -> Finding:
+    subject = f"{entry['node']}:{entry['rail']}"
+    if entry["deltas"] is None:
+        return COUNTERS.skipped(entry["node"], subject, measured="the port has no counters")
+    errors = {name: delta for name, delta in entry["deltas"].items() if name in ERRORS}
+    return (
+        COUNTERS.failed(entry["node"], subject, measured=errors) if errors else COUNTERS.passed(entry["node"], subject)
+    )
+
+
+def _outcome(found: Measurement) -> str:
+    return found.problem or f"{found.gbps:.4g} Gb/s"
+
+
+def _problem(link: Link, report: Mapping[str, Any]) -> str:
+    """A client that never started has no problem of its own."""
+    node, end = (link.a.node, "client") if report["client"]["problem"] else (link.b.node, "server")
+    return f"on {node}, {report[end]['problem']}"
+
+
+def _output(link: Link, report: Mapping[str, Any]) -> str:
+    ends = ((link.b.node, report["server"]), (link.a.node, report["client"]))
+    return "\n".join(f"{node}: {line}" for node, end in ends for line in end["output"].splitlines())
+
+
+def _end(rail: Rail) -> blame.End:
+    return blame.End(rail.node, rail.name, rail.segment)
+
+
+def _entry(found: Measurement) -> dict[str, Any]:
+    client, server = ((found.bandwidth or {}).get(end, {}) for end in ("client", "server"))
+    return {
+        "from": {"node": found.link.a.node, "rail": found.link.a.name, "gid_index": client.get("gid_index")},
+        "to": {"node": found.link.b.node, "rail": found.link.b.name, "gid_index": server.get("gid_index")},
+        "memory": "gpu" if found.batch.gpu else "host",
+        "together": found.batch.together,
+        "round": found.batch.round,
+        "bandwidth_gbps": found.gbps,
+        "latency_us": (found.latency or {}).get("figure"),
+        "expected_gbps": found.expected,
+        "floor_gbps": found.floor,
+        "status": found.status,
+        "problem": found.problem,
+        "commands": {"client": client.get("argv", []), "server": server.get("argv", [])},
+    }
+
+
+def _metrics(measurements: Sequence[Measurement]) -> Iterator[Metric]:
+    totals: dict[tuple[str, str], list[float | None]] = {}
+    for found in measurements:
+        labels = {"from": found.link.a.label, "to": found.link.b.label}
+        if found.batch.together:
+            totals.setdefault((found.link.a.node, found.link.b.node), []).append(found.gbps)
+        elif found.gbps is not None:
+            name = "rdma.gpu_bandwidth_gbps" if found.batch.gpu else "rdma.bandwidth_gbps"
+            yield Metric(name, found.gbps, "Gb/s", "higher", labels)
+        if found.latency and (found.latency["figure"] or {}).get("typical"):
+            yield Metric("rdma.latency_us", found.latency["figure"]["typical"], "us", "lower", labels)
+    for (sender, receiver), parts in totals.items():
+        if None not in parts:
+            total = round(sum(filter(None, parts)), 4)
+            yield Metric("rdma.all_rails_gbps", total, "Gb/s", "higher", {"from": sender, "to": receiver})
