@@ -1,0 +1,50 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DEMO_TOOLS := .venv/demo.installed
+TEST_TOOLS := .venv/test.installed
+
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.DEFAULT_GOAL := help
+# The labs and the engines each want the whole machine.
+.NOTPARALLEL:
+.PHONY: help demo quick test lint test-unit test-local benchmark reference
+
+help: ## List the targets
+	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 18
+
+demo: $(DEMO_TOOLS) ## Serve and benchmark a small model on this machine
+	$(BIN)/ansible-playbook site.yml
+
+quick: $(TEST_TOOLS) ## ruff, mypy and the unit tests, for everyday use
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/pytest -q tests/unit
+
+test: quick lint test-local test-lab test-vm ## All that CI runs
+
+lint: $(TEST_TOOLS) ## ansible-lint
+	$(BIN)/ansible-lint --offline
+
+test-local: $(TEST_TOOLS) $(DEMO_TOOLS) ## The playbooks, on this machine
+	$(BIN)/pytest -q --durations=10 tests/integration
+
+benchmark: $(TEST_TOOLS) $(DEMO_TOOLS) ## Measure each speed and memory target, or those of TOPICS
+	$(BIN)/python -m tests.benchmark $(TOPICS)
+
+reference: $(TEST_TOOLS) ## Write docs/reference from the specs
+	$(BIN)/python -m tests.reference
+
+include make/*.mk
+
+lab-up test-lab: $(TEST_TOOLS) $(DEMO_TOOLS)
+lab-down test-vm: $(TEST_TOOLS)
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Railyard needs Python 3.11 or later: set PYTHON.")'
+	$(PYTHON) -m venv .venv
+
+.venv/%.installed: requirements/%.txt | $(BIN)/python
+	$(BIN)/python -m pip install --requirement $<
+	@touch $@

@@ -1,0 +1,57 @@
+"""Turns a status run that found sick ranks into a deploy that restarts them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ..core import lease, observation, wording
+from ..core.checks import SETTINGS_VALID
+from ..core.flows import FLOWS, hooks
+from ..core.run import Run
+from ..core.step import Call
+from .checks import ALIVE, COMPLETION, HEALED
+
+
+class Decide(lease.Claim):
+    cleans_up = True
+
+    def plan(self, run: Run) -> Mapping[str, Call]:
+        stopping = [finding for finding in run.findings if finding.stops]
+        sick = [finding for finding in stopping if finding.id in (ALIVE.id, COMPLETION.id) and finding.status == "fail"]
+        if not run.settings["heal"] or not sick:
+            return {}
+        if obstacle := _obstacle(run, others=len(stopping) > len(sick)):
+            run.add(HEALED.unknown(None, measured=f"The ranks were not restarted: {obstacle}.", fix="try again later"))
+            return {}
+        run.findings = [finding for finding in run.findings if finding not in sick]
+        for finding in sick:
+            said = f"needed a restart: it {wording.value(finding.measured)}"
+            run.add(HEALED.failed(finding.node, finding.subject, measured=said, evidence=finding.evidence))
+        run.files = {name.replace(".log", "-before.log"): content for name, content in run.files.items()}
+        run.notes.update({"serve.sick": {finding.node for finding in sick}, "changing": True})
+        run.flow = "heal"
+        # The plan is made anew from this run's observations, since GID indexes move in a reboot.
+        for validate in hooks(FLOWS[run.flow].stages, "validate"):
+            run.add([SETTINGS_VALID.failed(None, measured=text) for text in dict.fromkeys(validate(run))])
+        if not run.stopped:
+            observation.preflight(run, FLOWS[run.flow].stages)
+        return {} if run.stopped else super().plan(run)
+
+    def proceed(self, run: Run) -> bool:
+        return run.flow == "heal"
+
+
+def _obstacle(run: Run, *, others: bool) -> str | None:
+    if others:
+        return "another finding stands in the way"
+    if run.omitted:
+        return "--limit leaves nodes out"
+    for node in run.reachable:
+        deployment = node.seen["deployment"]
+        if deployment["lease"]:
+            return f"{deployment['lease']['holder']} holds the lease on {node.name}"
+        if windows := [name for name, jobs in deployment["others"].items() if "window" in jobs]:
+            return f"deployment {windows[0]} has a maintenance window open on {node.name}"
+    if not any(node.entries("server") for node in run.reachable):
+        return "this deployment has never been ready"
+    return None

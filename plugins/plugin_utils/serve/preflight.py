@@ -1,0 +1,76 @@
+"""What can be known of a launch before anything changes."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ...module_utils._core.sockets import holder_name
+from ...module_utils._jobs.status import LIVE
+from ..containers import gpus
+from ..core.findings import Finding
+from ..core.run import Node
+from . import parallel
+from .checks import ENGINE_PRESENT, EQUAL_GPUS, EXPOSED, MEMORY, PORT_FREE, SIZES, UNGUARDED
+from .engine import engine_named
+from .ranks import JOB, Group, JobOptions
+
+GIB = 2**30
+USABLE_FRACTION = 0.9
+
+
+def node_findings(node: Node, job: JobOptions) -> Iterator[Finding]:
+    program = job["argv"][0]
+    programs = node.seen["engines"].get("programs", {})
+    if "container" not in job and program in programs and not programs[program]:
+        place = f"{job['venv']}/bin" if "venv" in job else "PATH"
+        yield ENGINE_PRESENT.failed(node.name, node.settings["engine"], measured=f"there is no {program} in {place}")
+    if "ready" in job:
+        meeting = [job["group"]["port"], job["group"]["port"] + 1] if "group" in job else []
+        yield from (_port(node, port) for port in (job["ready"]["port"], *meeting))
+        yield from _exposure(node)
+
+
+def group_findings(group: Group, weights: Mapping[str, Any]) -> Iterator[Finding]:
+    first = group.nodes[0]
+    chosen = {node.name: gpus.selected(node) for node in group.nodes}
+    odd = next((name for name in chosen if len(chosen[name]) != len(chosen[first.name])), None)
+    if odd:
+        yield EQUAL_GPUS.failed(
+            odd, measured=len(chosen[odd]), expected=f"{len(chosen[first.name])}, as on {first.name}"
+        )
+    if doubt := parallel.doubt(group.sizes, weights["config"]):
+        yield SIZES.failed(first.name, measured=doubt)
+    memory = [gpu["memory_total_bytes"] for node in chosen.values() for gpu in node]
+    if memory and all(memory) and weights["bytes"]:
+        usable = USABLE_FRACTION * sum(memory)
+        verdict = MEMORY.passed if weights["bytes"] <= usable else MEMORY.failed
+        expected = f"at most {usable / GIB:.0f} GiB"
+        yield verdict(first.name, measured=f"{weights['bytes'] / GIB:.1f} GiB of weights", expected=expected)
+
+
+def _port(node: Node, port: int) -> Finding:
+    subject = f"port {port}"
+    if "listening" not in node.seen["sockets"]:
+        return PORT_FREE.unknown(node.name, subject, measured="the listening sockets could not be read")
+    ours = node.job(JOB)
+    for holder in node.seen["sockets"]["listening"]:
+        # A container's processes are root's, so their sockets show no owner; the job was refused had it been taken.
+        is_ours = ours["state"] in (*LIVE, "lost") and (
+            port in ours["ports"] if holder["pid"] is None else holder["pid"] in (*ours["pids"], ours["supervisor_pid"])
+        )
+        if holder["port"] == port and not is_ours:
+            return PORT_FREE.failed(node.name, subject, measured=f"taken by {holder_name(holder)}")
+    return PORT_FREE.passed(node.name, subject)
+
+
+def _exposure(node: Node) -> Iterator[Finding]:
+    bind = node.settings["bind"]
+    if ipaddress.ip_address(bind).is_loopback:
+        yield EXPOSED.passed(node.name, measured=f"on {bind}")
+    elif not node.settings["api_key"]:
+        yield EXPOSED.failed(node.name, measured=f"the API would be on {bind} without a key")
+    else:
+        routes = engine_named(node.settings["engine"]).unguarded or "some routes may"
+        yield UNGUARDED.failed(node.name, measured=f"the API is on {bind} in clear text, and {routes} ignore the key")

@@ -1,0 +1,61 @@
+"""Does the model's traffic take the planned path? Counters are read before and after a request."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ..collectives import transport
+from ..core.findings import Finding
+from ..core.run import Run
+from ..core.step import Call, Result, Step, owned
+from ..fabric.plan import fabric_of
+from . import section
+from .checks import TRAFFIC
+from .ranks import JOB
+
+
+class Before(Step):
+    def plan(self, run: Run) -> Mapping[str, Call]:
+        if run.check_mode or not run.workers or run.sections["serving"]["layout"] != "distributed":
+            return {}
+        return {
+            node.name: Call("rank_info", owned(run, node, name=JOB, log_lines=1, **_planned_ports(run, node.name)))
+            for node in run.nodes.values()
+        }
+
+    def judge(self, run: Run, results: Mapping[str, Result]) -> None:
+        run.notes["serve.counters"] = {name: result["counters"] for name, result in results.items()}
+
+
+class After(Before):
+    def judge(self, run: Run, results: Mapping[str, Result]) -> None:
+        for name, result in results.items():
+            rank = section.rank_of(run, name)
+            before = run.notes["serve.counters"][name]
+            rank["traffic"] = {
+                port: None if None in (count, before[port]) else count - before[port]
+                for port, count in result["counters"].items()
+            }
+            run.add(_traffic(name, rank["traffic"]))
+            if rank["gpus"]:  # without GPUs there is no NCCL to ask
+                lines = run.notes["serve.log_lines"][name]
+                run.add(transport.finding(name, "serving", lines, rdma=fabric_of(run).rdma, env=rank["env"]))
+
+
+def _planned_ports(run: Run, node: str) -> dict[str, list[str]]:
+    fabric, rank = fabric_of(run), section.rank_of(run, node)
+    if fabric.rdma and rank["gpus"]:
+        return {"rdma_ports": [f"{rail.device}:{rail.port}" for rail in fabric.rails[node]]}
+    rails = [rail.interface for rail in fabric.rails[node] if rail.interface and rank["gpus"]]
+    return {"interfaces": list(dict.fromkeys([fabric.bootstrap[node].interface, *rails]))}
+
+
+def _traffic(node: str, moved: Mapping[str, int | None]) -> Finding:
+    subject = ", ".join(moved)
+    counted = [count for count in moved.values() if count is not None]
+    if not counted:
+        return TRAFFIC.unknown(node, subject, measured="there are no counters to read")
+    # One short request need not touch every rail.
+    if any(counted):
+        return TRAFFIC.passed(node, subject, measured=dict(moved))
+    return TRAFFIC.failed(node, subject, measured="nothing moved during a request")

@@ -1,0 +1,203 @@
+"""From settings, observations and weights to the job that each node runs."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any
+
+from ...module_utils._containers.spec import Mount
+from ...module_utils._jobs.spec import from_options
+from ...module_utils._jobs.status import is_current
+from ...module_utils._weights.cache import is_path
+from ..containers import gpus
+from ..containers.spec import container_spec
+from ..core.run import Node, Run
+from ..core.step import Secret, reveal
+from ..fabric import plan as fabric_plan
+from ..fabric.environment import derived
+from ..fabric.model import Fabric
+from ..fabric.nccl import user_environment
+from . import arguments, parallel
+from .engine import API_KEY, Engine, Rank, engine_named
+
+JOB = "serve"
+QUIET = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1", "PYTHONUNBUFFERED": "1"}
+# Ten ports for each API port, below the ephemeral range, so that deployments on nearby ports don't collide.
+MASTER_PORTS = 21001
+
+JobOptions = dict[str, Any]  # of the `job` module, with Secret in place of secrets
+
+
+@dataclass(frozen=True)
+class Group:
+    """The nodes that hold one copy of the model."""
+
+    nodes: Sequence[Node]
+    fabric: Fabric
+    sizes: parallel.Sizes
+
+
+def layout_of(settings: Mapping[str, Any]) -> str:
+    if settings["layout"] != "auto":
+        return str(settings["layout"])
+    return "distributed" if engine_named(settings["engine"]).spans_nodes else "replicas"
+
+
+def served_name(settings: Mapping[str, Any]) -> str:
+    model: str = settings["model"]
+    return settings["served_name"] or (PurePosixPath(model).name if is_path(model) else model)
+
+
+def master_port(settings: Mapping[str, Any]) -> int:
+    """The engine's ranks meet on it, and their supervisors on the one below."""
+    return int(settings["master_port"] or MASTER_PORTS + 10 * (settings["port"] % 1000))
+
+
+def probe_address(bind: str) -> str:
+    address = ipaddress.ip_address(bind)
+    return bind if not address.is_unspecified else "127.0.0.1" if address.version == 4 else "::1"
+
+
+def groups(run: Run, nodes: Sequence[Node], config: Mapping[str, Any]) -> list[Group]:
+    together = layout_of(nodes[0].settings) == "distributed"
+    found = []
+    for members in [nodes] if together else [[node] for node in nodes]:
+        whole = [node.name for node in members] == list(run.nodes)
+        fabric = fabric_plan.fabric_of(run) if whole else fabric_plan.plan(members)
+        found.append(Group(members, fabric, _sizes(members, config)))
+    return found
+
+
+def rank_jobs(run: Run, nodes: Sequence[Node], weights: Mapping[str, Any], job: str = JOB) -> dict[str, JobOptions]:
+    """By node. Settings come from `nodes`, so a caller may lay its own over them. `weights` is that record section."""
+    return {
+        node.name: _job(run, group, number, weights, job)
+        for group in groups(run, nodes, weights["config"])
+        for number, node in enumerate(group.nodes)
+    }
+
+
+def runs_already(run: Run, node: Node, options: JobOptions) -> bool:
+    return is_current(node.job(JOB), *from_options(reveal(options, run.secrets)))
+
+
+def _sizes(nodes: Sequence[Node], config: Mapping[str, Any]) -> parallel.Sizes:
+    settings = nodes[0].settings
+    engine = engine_named(settings["engine"])
+    if not engine.splits_model:
+        return parallel.Sizes(1, 1)
+    argv = arguments.words(settings["engine_args"])
+    flagged = {kind: arguments.value_of(flags, argv) or "" for kind, flags in engine.size_flags.items()}
+    given = {kind: int(value) for kind, value in flagged.items() if value.isdigit()}
+    tensor = given.get("tensor") or settings["tensor_parallel"]
+    pipeline = given.get("pipeline") or settings["pipeline_parallel"]
+    per_node = max(1, min(len(gpus.selected(node)) for node in nodes))
+    if given.get("data", 1) > 1:
+        # The other devices hold further copies, so they are not for pipeline stages.
+        share = max(1, len(nodes) * per_node // given["data"] // (pipeline or 1))
+        return parallel.Sizes(tensor or share, pipeline or 1)
+    return parallel.choose(len(nodes), per_node, config, tensor, pipeline)
+
+
+def _job(run: Run, group: Group, number: int, weights: Mapping[str, Any], job: str) -> JobOptions:
+    node = group.nodes[number]
+    settings = node.settings
+    engine = engine_named(settings["engine"])
+    rank = _rank(group, number, weights, job)
+    launch = engine.launch(rank)
+    caches = [rank.cache_dir] if engine.compiles else []
+    mounts = [
+        *(
+            Mount(m["source"], m["target"], m["type"], read_only=True)
+            for m in weights["mounts"]
+            if m["node"] == node.name
+        ),
+        *(Mount(cache, cache) for cache in caches),
+    ]
+    container = container_spec(node, mounts=mounts, rdma=group.fabric.transport not in ("local", "ethernet"))
+    visibility = {} if container else gpus.visibility(node)
+    options = {
+        "argv": [*launch.argv, *arguments.words(settings["engine_args"])],
+        "env": QUIET | derived(group.fabric, node.name) | visibility | launch.env | user_environment(settings),
+        "cwd": launch.cwd,
+        "venv": None if container else node.seen["deployment"]["venv"],
+        "links": launch.links,
+        "directories": caches,
+        "secret_env": {
+            **launch.secret_env,
+            **{name: Secret("secret_env", entry=name) for name in settings["secret_env"]},
+        },
+        "secret_files": launch.secret_files,
+        "api_key": API_KEY if rank.has_key else None,
+        "grace": settings["stop_timeout"],
+        "container": container,
+        "ready": None if number else _readiness(rank, engine, settings),
+        "group": _tether(run, group, rank) if rank.nodes > 1 else None,
+        "facts": _facts(node, group, rank, engine, weights),
+    }
+    return {key: value for key, value in options.items() if value is not None}
+
+
+def _rank(group: Group, number: int, weights: Mapping[str, Any], job: str) -> Rank:
+    node, first = group.nodes[number], group.nodes[0]
+    settings = node.settings
+    return Rank(
+        number=number,
+        nodes=len(group.nodes),
+        master_address=group.fabric.bootstrap[first.name].address,
+        master_port=master_port(first.settings),
+        tensor_parallel=group.sizes.tensor,
+        pipeline_parallel=group.sizes.pipeline,
+        gpus=len(gpus.selected(node)),
+        model_path=weights["path"],
+        served_name=served_name(settings),
+        bind=settings["bind"],
+        port=settings["port"],
+        has_key=settings["api_key"],
+        trust_remote_code=settings["trust_remote_code"],
+        job_dir=node.job_dir(job),
+        cache_dir=f"{node.seen['deployment']['state_dir']}/cache/compile",
+        command=arguments.words(settings["command"]),
+    )
+
+
+def _readiness(rank: Rank, engine: Engine, settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "host": probe_address(rank.bind),
+        "port": rank.port,
+        "model": rank.served_name,
+        "health_path": engine.health_path,
+        "api": "auto",
+        "timeout": settings["start_timeout"],
+    }
+
+
+def _tether(run: Run, group: Group, rank: Rank) -> dict[str, Any]:
+    members = [node.name for node in group.nodes]
+    place = {"address": rank.master_address, "port": rank.master_port - 1}
+    return {"members": members, "rank": rank.number, "token": run.id, **place}
+
+
+def _facts(node: Node, group: Group, rank: Rank, engine: Engine, weights: Mapping[str, Any]) -> dict[str, Any]:
+    """What later runs can know of this rank without the inventory."""
+    sizes = {"tensor_parallel": rank.tensor_parallel, "pipeline_parallel": rank.pipeline_parallel}
+    return {
+        "engine": node.settings["engine"],
+        "layout": layout_of(node.settings),
+        "rank": rank.number,
+        "members": [member.name for member in group.nodes],
+        "model": node.settings["model"],
+        "model_path": rank.model_path,
+        "served_name": rank.served_name,
+        "weights_identity": weights["identity"],
+        "weights_version": weights["version"],
+        "image": node.settings.get("image"),
+        "gpus": [gpu["uuid"] or str(gpu["index"]) for gpu in gpus.selected(node)],
+        "bind": rank.bind,
+        "port": rank.port,
+        "has_key": rank.has_key,
+        **(sizes if engine.splits_model else dict.fromkeys(sizes)),
+    }

@@ -1,0 +1,94 @@
+"""Steps for a change that did not become ready: stop what it started, and go back to the last that did."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ...module_utils._jobs.spec import from_options
+from ...module_utils._jobs.status import LIVE
+from ..core.run import Run
+from ..core.step import Call, Result, Step, reveal
+from . import blame, section
+from .checks import ROLLED_BACK, STARTED
+from .launch import job_call
+from .ranks import JOB
+
+LOG_LINES = 500
+
+
+def _abandoned(run: Run) -> list[str]:
+    """The nodes whose ranks this run stopped or started before it failed."""
+    restarted = run.sections.get("serving", {}).get("restarted", [])
+    return restarted if run.stopped and not run.check_mode else []
+
+
+class Abort(Step):
+    cleans_up = True
+
+    def plan(self, run: Run) -> Mapping[str, Call]:
+        asked = {"patterns": blame.PATTERNS, "log_lines": LOG_LINES}
+        return {name: job_call(run, name, "stopped", **asked) for name in _abandoned(run)}
+
+    def judge(self, run: Run, results: Mapping[str, Result]) -> None:
+        ours = {
+            name: result
+            for name, result in results.items()
+            if result["job"].get("mark") not in (None, run.nodes[name].job(JOB).get("mark"))
+        }
+        section.describe(run, {name: result["job"] for name, result in ours.items()})
+        for name, result in ours.items():
+            section.save_log(run, name, result["log"], "failed")
+        if any(finding.id == STARTED.id and finding.stops for finding in run.findings):
+            self._name_the_culprits(run, ours)
+
+    def _name_the_culprits(self, run: Run, results: Mapping[str, Result]) -> None:
+        """Until now only the first rank was heard, and it may just have been taken along."""
+        named = {result["job"].get("culprit") for result in results.values()} & set(results)
+        culprits = [name for name in results if name in named and results[name]["job"]["reason"] != "stopped"]
+        culprits += [
+            name
+            for name, result in results.items()
+            if name not in named and result["job"]["reason"] not in ("peer_failed", "stopped")
+        ]
+        if culprits:
+            run.findings = [finding for finding in run.findings if not (finding.id == STARTED.id and finding.stops)]
+            run.add(blame.failure(STARTED, name, results[name]) for name in culprits)
+
+
+class Restore(Step):
+    cleans_up = True
+
+    def plan(self, run: Run) -> Mapping[str, Call]:
+        kept = {name: entry for name in _abandoned(run) for entry in run.nodes[name].entries("server")}
+        ready = {name for name in kept if run.nodes[name].reachable and not self._is_what_failed(run, name, kept[name])}
+        whole = [name for name in kept if ready.issuperset(kept[name]["members"] or [name])]
+        run.notes["serve.restored"] = whole
+        if kept and not whole and not all(run.nodes[name].reachable for name in kept):
+            run.add(ROLLED_BACK.failed(None, measured="Nothing is served: a node of the last deployment is lost."))
+        return {name: job_call(run, name, "restored") for name in whole}
+
+    def _is_what_failed(self, run: Run, name: str, kept: Mapping[str, object]) -> bool:
+        spec, _ = from_options(reveal(run.notes["serve.jobs"][name], run.secrets))
+        return kept["digest"] == spec.digest() and run.nodes[name].job(JOB)["state"] not in LIVE
+
+    def judge(self, run: Run, results: Mapping[str, Result]) -> None:
+        section.describe(run, {name: result["job"] for name, result in results.items()})
+
+
+class Wait(Step):
+    cleans_up = True
+
+    def plan(self, run: Run) -> Mapping[str, Call]:
+        firsts = [name for name in run.notes["serve.restored"] if section.rank_of(run, name)["has_api"]]
+        return {name: job_call(run, name, "ready", patterns=blame.PATTERNS) for name in firsts}
+
+    def judge(self, run: Run, results: Mapping[str, Result]) -> None:
+        section.describe(run, {name: result["job"] for name, result in results.items()})
+        for name, result in results.items():
+            if result["job"]["state"] == "ready":
+                serving = run.sections["serving"]
+                serving.update(rolled_back=True, version=run.nodes[name].entries("server")[0]["facts"]["version"])
+                said = "the change failed, so the last deployment that was ready is serving again"
+            else:
+                said = f"the change failed, and so did going back: the earlier deployment {result['job']['ending']}"
+            run.add(ROLLED_BACK.failed(name, measured=said))

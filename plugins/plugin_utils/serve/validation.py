@@ -1,0 +1,82 @@
+"""Serving settings that cannot work, whatever the nodes are like."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from . import arguments
+from .engine import engine_named
+from .ranks import master_port, served_name
+
+SERVED_NAME = re.compile(r"\w[\w.:+ -]{0,127}(/\w[\w.:+ -]{0,127}){0,7}")
+SECRET_VARIABLE = re.compile(r"(^|_)(API_KEY|TOKEN|SECRET|PASSWORD)$")
+# Railyard must know these to probe the server, or to keep them secret.
+OWN_FLAGS = {
+    "--host": "railyard_bind",
+    "--port": "railyard_port",
+    "--served-model-name": "railyard_served_name",
+    "--master-port": "railyard_master_port",
+    "--api-key": "railyard_api_key",
+    "--admin-api-key": "railyard_secret_env",
+    "--hf-token": "railyard_secret_env",
+}
+LIMITS = {
+    "port": (1, 65535),
+    "master_port": (1025, 65525),
+    "tensor_parallel": (1, 65536),
+    "pipeline_parallel": (1, 65536),
+    "start_timeout": (1, 7 * 86400),
+    "stop_timeout": (0, 3600),
+    "completion_timeout": (1, 3600),
+}
+
+
+def problems(settings: Mapping[str, Any], nodes: int) -> Iterator[str]:
+    """A sentence for each, for one node's settings in a cluster of `nodes`."""
+    name = settings["engine"]
+    if not name:
+        yield "railyard_engine is not set: choose vllm, sglang, transformers or custom."
+        return
+    engine = engine_named(name)
+    for key, (low, high) in LIMITS.items():
+        if settings[key] is not None and not low <= settings[key] <= high:
+            yield f"railyard_{key} must be between {low} and {high}, not {settings[key]}."
+    if settings["port"] in (master_port(settings), master_port(settings) - 1):
+        yield "railyard_port must differ from railyard_master_port and from the port below that."
+    try:
+        ipaddress.ip_address(settings["bind"])
+    except ValueError:
+        yield f"railyard_bind must be an IP address, such as 127.0.0.1 or 0.0.0.0, not {settings['bind']!r}."
+    if settings["model"] and not SERVED_NAME.fullmatch(served_name(settings)):
+        yield f"{served_name(settings)!r} cannot be a model's served name: set railyard_served_name to a plain one."
+    if settings["layout"] == "distributed" and nodes > 1 and not engine.spans_nodes:
+        yield f"{name} cannot split a model over nodes: set railyard_layout to replicas, or use vllm or sglang."
+    if settings["api_key"] and not engine.takes_key:
+        yield f"{name} checks no key, so railyard_api_key would protect nothing: unset it."
+    for variable in filter(SECRET_VARIABLE.search, settings["env"]):
+        yield f"{variable} looks like a secret, and railyard_env is printed: move it to railyard_secret_env."
+    yield from _word_problems(settings)
+
+
+def _word_problems(settings: Mapping[str, Any]) -> Iterator[str]:
+    given = {}
+    for key in ("engine_args", "command"):
+        try:
+            given[key] = arguments.words(settings[key])
+        except ValueError as error:
+            yield f"railyard_{key} cannot be read: {str(error).lower()}."
+            return
+    if settings["engine"] == "custom":
+        if not given["command"]:
+            yield "railyard_engine is custom, so railyard_command must say what to run."
+        return
+    if given["command"]:
+        yield "railyard_command is only for railyard_engine: custom; other engines take railyard_engine_args."
+    for flag, setting in OWN_FLAGS.items():
+        if arguments.value_of([flag], given["engine_args"]) is not None:
+            yield f"railyard_engine_args may not hold {flag}: use {setting}."
+    if settings["engine"] == "sglang" and settings["api_key"] and "--config" in given["engine_args"]:
+        yield "SGLang takes one --config, which carries railyard_api_key: give your settings as flags."

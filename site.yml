@@ -1,0 +1,3 @@
+---
+- name: Serve the model and benchmark it
+  ansible.builtin.import_playbook: playbooks/site.yml
