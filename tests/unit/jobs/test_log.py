@@ -1,0 +1,28 @@
+import json
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ansible_collections.railyard.cluster.plugins.module_utils._jobs.collect import matching_lines
+from ansible_collections.railyard.cluster.plugins.module_utils._jobs.log import Log
+
+SECRET = 'sk-"quoted"\\0123'
+
+
+@given(cuts=st.lists(st.integers(0, 80), max_size=6))
+def test_s6_a_secret_is_blanked_wherever_the_output_is_cut(tmp_path_factory, cuts):
+    path = tmp_path_factory.mktemp("job") / "log"
+    output = f"key={SECRET} args={json.dumps(SECRET)} {SECRET!r} sk-".encode()
+    log = Log(path, [SECRET])
+    for start, end in zip([0, *sorted(cuts)], [*sorted(cuts), len(output)]):  # noqa: B905
+        log.write(output[start:end])
+    log.flush()
+    assert path.read_text() == "key=******** args=\"********\" '********' sk-"
+
+
+def test_a_full_log_keeps_its_start_and_its_end(tmp_path):
+    log = Log(tmp_path / "log", [], part_bytes=100)
+    for number in range(1000):
+        log.write(f"line {number}\n".encode())
+    assert sum(path.stat().st_size for path in tmp_path.iterdir()) < 400
+    assert matching_lines(tmp_path / "log", [r" (0|500|999)$"]) == ["line 0", "line 999"]
