@@ -31,10 +31,10 @@ test-local: $(TEST_TOOLS) $(DEMO_TOOLS) ## The playbooks, on this machine
 	$(BIN)/pytest -q --durations=10 tests/integration
 
 benchmark: $(TEST_TOOLS) $(DEMO_TOOLS) ## Measure each speed and memory target, or those of TOPICS
-	$(BIN)/python -m tests.benchmark $(TOPICS)
+	PYTHONPATH=collections $(BIN)/python -m tests.benchmark $(TOPICS)
 
 reference: $(TEST_TOOLS) ## Write docs/reference from the specs
-	$(BIN)/python -m tests.reference
+	PYTHONPATH=collections $(BIN)/python -m tests.reference
 
 include make/*.mk
 
