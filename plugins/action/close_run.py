@@ -1,4 +1,4 @@
-"""Writes the record, prints the summary, and only then fails."""
+"""Writes the record and prints the summary."""
 
 from __future__ import annotations
 
@@ -39,9 +39,6 @@ class ActionModule(RunAction):
         for tone, line in summary.lines(made, directory, sys.argv):
             display.display(line, color=COLOURS.get(tone))
         artifacts = summary.stats(made, directory)
-        result = {
-            "changed": False,
-            **artifacts,
-            "ansible_stats": {"data": {"railyard": artifacts}, "per_host": False, "aggregate": False},
-        }
-        return {**result, "failed": True, "msg": summary.failure(made)} if run.stopped else result
+        stats = {"data": {"railyard": artifacts}, "per_host": False, "aggregate": False}
+        # The next task fails, not this one: Ansible drops the statistics of a failed task.
+        return {"changed": False, **artifacts, "cause": summary.failure(made), "ansible_stats": stats}

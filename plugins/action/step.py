@@ -51,7 +51,7 @@ class ActionModule(RunAction):
         if not call.root:
             self._connection.set_become_plugin(None)
         if call.show:
-            display.display(f"  {host}: {call.show}")
+            self._say(host, call.show)
         args = {**reveal(call.args, secrets), **self._upload(call)}
         display.vvv(f"{call.module} {call.args}", host=host)
         changed, progress, patience = False, None, call.patience
@@ -65,7 +65,7 @@ class ActionModule(RunAction):
             seconds = (result.get("job") or {}).get("seconds")
             if (now := (seconds, result.get("progress") or "working")) != progress:
                 progress = now
-                display.display(f"  {host}: " + (f"[{seconds:.0f} s] " if seconds else "") + now[1])
+                self._say(host, (f"{seconds:.0f} s, " if seconds else "") + now[1])
 
     def _execute_patiently(
         self, module: str, args: dict[str, Any], task_vars: dict[str, Any], seconds: float
@@ -81,9 +81,13 @@ class ActionModule(RunAction):
                 if time.monotonic() > deadline:
                     raise AnsibleConnectionFailure(f"No answer within {seconds:g} s: {error}") from None
                 if attempt == 0:
-                    display.display(f"  {task_vars['inventory_hostname']}: waiting up to {seconds:g} s for SSH")
+                    self._say(task_vars["inventory_hostname"], f"waiting up to {seconds:g} s for SSH")
                 time.sleep(RETRY_SECONDS)
         return result
+
+    def _say(self, host: str, text: str) -> None:
+        # Where skipped hosts are hidden, Ansible prints a task's heading only with its first result.
+        display.display(f"... [{host}] {self._task.name}: {text}")
 
     def _upload(self, call: Call) -> dict[str, str]:
         paths = {}

@@ -7,8 +7,8 @@ short_description: Write a run's record and report, and give its verdict
 version_added: 0.1.0
 author: The Railyard maintainers
 description:
-  - Writes C(run.json), C(report.html) and C(junit.xml) on the controller and prints the summary. It then fails if a
-    finding stopped the run. Call it with C(run_once).
+  - Writes C(run.json), C(report.html) and C(junit.xml) on the controller and prints the summary. Call it with
+    C(run_once), and fail in the next task if RV(verdict) is C(fail).
   - The return values are also published as the play's statistic C(railyard), which AWX keeps as the job's artifacts.
 attributes:
   check_mode:
@@ -23,11 +23,21 @@ EXAMPLES = r"""
 - name: Write the record
   railyard.cluster.close_run:
   run_once: true
+  register: closed
+
+- name: Give the verdict
+  ansible.builtin.fail:
+    msg: "{{ closed.cause }}"
+  when: closed.verdict == "fail"
 """
 
 RETURN = r"""
 verdict:
   description: One of C(pass), C(warn) and C(fail).
+  returned: always
+  type: str
+cause:
+  description: The first finding that stopped the run, in one sentence, or null.
   returned: always
   type: str
 run_id:

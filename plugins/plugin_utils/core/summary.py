@@ -67,9 +67,11 @@ def teardown_command(record: Mapping[str, Any], argv: Sequence[str]) -> str:
     return shlex.join([str(program), playbook, *options])
 
 
-def failure(record: Mapping[str, Any]) -> str:
+def failure(record: Mapping[str, Any]) -> str | None:
     """The first cause, in one sentence."""
-    first = next(finding for finding in record["findings"] if finding["stops"])
+    first = next((finding for finding in record["findings"] if finding["stops"]), None)
+    if first is None:
+        return None
     if not wording.place(first):
         return wording.outcome(first)
     return f"{first['id']}: {wording.place(first)}: {wording.outcome(first)}"
