@@ -46,5 +46,6 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/%.installed: requirements/%.txt | $(BIN)/python
-	$(BIN)/python -m pip install --requirement $<
+	@echo "Installing $< into .venv; the first time, this takes a few minutes."
+	$(BIN)/python -m pip install --quiet --requirement $<
 	@touch $@

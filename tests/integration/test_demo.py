@@ -10,8 +10,8 @@ import pytest
 from tests.lab.host import ROOT
 from tests.lab.playbooks import run_playbook
 from tests.support.local_cluster import processes_mentioning
-from tests.support.waiting import free_port
 from tests.support.records import validate
+from tests.support.waiting import free_port
 
 
 @pytest.fixture

@@ -60,8 +60,14 @@ def test_check_apply_check_apply_and_teardown_twice(make_cluster):
 @pytest.mark.parametrize(
     ("variables", "sentence"),
     [
-        ({"railyard_engine": "vlm"}, "is 'vlm', which is not one of vllm, sglang, transformers, custom; did you mean vllm?"),
-        ({"railyard_model": "", "railyard_modle": "x"}, "railyard_modle is not a Railyard variable; did you mean railyard_model?"),
+        (
+            {"railyard_engine": "vlm"},
+            "is 'vlm', which is not one of vllm, sglang, transformers, custom; did you mean vllm?",
+        ),
+        (
+            {"railyard_model": "", "railyard_modle": "x"},
+            "railyard_modle is not a Railyard variable; did you mean railyard_model?",
+        ),
         ({"railyard_model": "/no/such/model"}, "/no/such/model does not exist."),
         ({"railyard_bind": "127.0.0.2", "railyard_port": "{{ nowhere }}"}, "railyard_port could not be evaluated"),
     ],

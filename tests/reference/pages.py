@@ -21,7 +21,9 @@ def constants(path):
     """The text constants of a plugin's file, parsed as YAML."""
     assignments = (node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Assign))
     wanted = ("DOCUMENTATION", "EXAMPLES", "RETURN")
-    return {node.targets[0].id: node.value.value for node in assignments if getattr(node.targets[0], "id", "") in wanted}
+    return {
+        node.targets[0].id: node.value.value for node in assignments if getattr(node.targets[0], "id", "") in wanted
+    }
 
 
 def documentation(path):
@@ -51,7 +53,12 @@ def option_rows(options, prefix=""):
         default = default.removesuffix("...\n").strip()
         choices = f" One of {', '.join(f'`{choice}`' for choice in spec['choices'])}." if "choices" in spec else ""
         shown = "required" if spec.get("required") else default and f"`{default}`"
-        yield f"`{prefix}{name}`", kind + ", secret" * bool(spec.get("no_log")), shown, prose(spec["description"]) + choices
+        yield (
+            f"`{prefix}{name}`",
+            kind + ", secret" * bool(spec.get("no_log")),
+            shown,
+            prose(spec["description"]) + choices,
+        )
         yield from option_rows(spec.get("options") or spec.get("suboptions") or {}, f"{prefix}{name}.")
 
 
@@ -65,7 +72,9 @@ def variables():
     parts = [NOTICE + "# Roles and variables\n\nA variable applies to every flow that includes its role's work.\n"]
     for path in sorted(ROOT.glob("roles/*/meta/argument_specs.yml")):
         role = yaml.safe_load(path.read_text())["argument_specs"]["main"]
-        parts.append(f"## {path.parents[1].name}\n\n{role['short_description']}. {prose(role.get('description', ''))}\n")
+        parts.append(
+            f"## {path.parents[1].name}\n\n{role['short_description']}. {prose(role.get('description', ''))}\n"
+        )
         if role.get("options"):
             parts.append(table(("Variable", "Type", "Default", "Meaning"), option_rows(role["options"])))
     return "\n".join(parts)

@@ -34,7 +34,9 @@ def test_a_modules_documented_options_are_its_argument_spec(path):
     documented = pages.documentation(path)
     assert essentials(documented["options"]) == essentials(module.ARGUMENT_SPEC)
     assert {"check_mode", "diff_mode"} <= set(documented["attributes"])
-    examples = [task[name] for task in yaml.safe_load(module.EXAMPLES) for name in task if name.endswith(f".{path.stem}")]
+    examples = [
+        task[name] for task in yaml.safe_load(module.EXAMPLES) for name in task if name.endswith(f".{path.stem}")
+    ]
     assert examples
     assert all(set(example or {}) <= set(module.ARGUMENT_SPEC) for example in examples)
 

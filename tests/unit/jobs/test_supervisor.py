@@ -159,7 +159,9 @@ def test_a_rank_that_finishes_well_leaves_the_others_running(deployment):
     assert control.wait(deployment, "a", 0.5)["state"] == "running"
 
 
-@pytest.mark.parametrize("bad", [{"files": {"../x": ""}}, {"files": {"status.json": ""}}, {"links": {"a/../../b": "/"}}])
+@pytest.mark.parametrize(
+    "bad", [{"files": {"../x": ""}}, {"files": {"status.json": ""}}, {"links": {"a/../../b": "/"}}]
+)
 def test_files_and_links_stay_inside_the_jobs_directory(deployment, bad):
     with pytest.raises(NodeError):
         control.start(deployment, "work", JobSpec(["true"], **bad))

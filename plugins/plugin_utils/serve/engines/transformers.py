@@ -11,7 +11,9 @@ def launch(rank: Rank) -> Launch:
     argv += ["--device", "auto" if rank.gpus else "cpu"]
     if rank.trust_remote_code:
         argv.append("--trust-remote-code")
-    return Launch(argv, links={rank.served_name: rank.model_path}, cwd=f"{rank.job_dir}/links")
+    # Threads that spin for each other slow a CPU engine many times over when anything else runs, such as a benchmark.
+    env = {} if rank.gpus else {"OMP_WAIT_POLICY": "PASSIVE"}
+    return Launch(argv, env, links={rank.served_name: rank.model_path}, cwd=f"{rank.job_dir}/links")
 
 
 ENGINE = Engine(launch, package="transformers", spans_nodes=False, splits_model=False, takes_key=False)
