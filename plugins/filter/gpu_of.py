@@ -1,4 +1,5 @@
-# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# Copyright: The Railyard maintainers
+# GNU General Public License v3.0+ (see LICENSE)
 
 from __future__ import annotations
 

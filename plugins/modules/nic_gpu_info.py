@@ -1,5 +1,6 @@
 #!/usr/bin/python
-# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# Copyright: The Railyard maintainers
+# GNU General Public License v3.0+ (see LICENSE)
 
 from __future__ import annotations
 
@@ -29,13 +30,11 @@ options:
     default: 3.0
 attributes:
   check_mode:
-    description: Can run in check mode.
+    description: Changes nothing in either mode.
     support: full
-    details: It changes nothing.
   diff_mode:
-    description: Can report what it changed.
+    description: Has nothing to show.
     support: N/A
-    details: It changes nothing.
 seealso:
   - module: railyard.cluster.roce_gid_info
   - plugin: railyard.cluster.gpu_of
@@ -143,29 +142,32 @@ nics:
       type: dict
 """
 
+from typing import Any
+
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._core.errors import NodeError
+from ..module_utils._core.module import run_module
 from ..module_utils._discovery import vpd
 from ..module_utils._discovery.pairing import pairing_report
 
-ARGUMENT_SPEC = {
+ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
     "sysfs_root": {"type": "path", "default": "/sys"},
     "vpd_timeout": {"type": "float", "default": vpd.TIMEOUT},
 }
 
 
-def main() -> None:
-    module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
+def describe(module: AnsibleModule) -> dict[str, Any]:
     if not 0 < module.params["vpd_timeout"] <= 600:
-        module.fail_json(msg="vpd_timeout must be above 0 and at most 600 seconds.")
-    try:
-        report, warnings = pairing_report(module.params["sysfs_root"], module.params["vpd_timeout"])
-    except NodeError as error:
-        module.fail_json(msg=str(error))
+        raise NodeError("vpd_timeout must be above 0 and at most 600 seconds.")
+    report, warnings = pairing_report(module.params["sysfs_root"], module.params["vpd_timeout"])
     for warning in warnings:
         module.warn(warning)
-    module.exit_json(changed=False, **report)
+    return report
+
+
+def main() -> None:
+    run_module(describe, ARGUMENT_SPEC)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 #!/usr/bin/python
-# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# Copyright: The Railyard maintainers
+# GNU General Public License v3.0+ (see LICENSE)
 
 from __future__ import annotations
 
@@ -31,13 +32,11 @@ options:
     default: []
 attributes:
   check_mode:
-    description: Can run in check mode.
+    description: Changes nothing in either mode.
     support: full
-    details: It changes nothing.
   diff_mode:
-    description: Can report what it changed.
+    description: Has nothing to show.
     support: N/A
-    details: It changes nothing.
 notes:
   - Indexes move when a link flaps or an address is added. Ask again at each start rather than storing one.
 seealso:
@@ -116,26 +115,27 @@ unmatched_interfaces:
   elements: str
 """
 
+from typing import Any
+
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._core.errors import NodeError
+from ..module_utils._core.module import run_module
 from ..module_utils._discovery.gids import gid_report
 
-ARGUMENT_SPEC = {
+ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
     "sysfs_root": {"type": "path", "default": "/sys"},
     "subnets": {"type": "list", "elements": "str", "default": []},
     "interfaces": {"type": "list", "elements": "str", "default": []},
 }
 
 
-def main() -> None:
-    module = AnsibleModule(ARGUMENT_SPEC, supports_check_mode=True)
+def describe(module: AnsibleModule) -> dict[str, Any]:
     options = module.params
-    try:
-        report = gid_report(options["sysfs_root"], options["subnets"] or (), options["interfaces"] or ())
-    except NodeError as error:
-        module.fail_json(msg=str(error))
-    module.exit_json(changed=False, **report)
+    return gid_report(options["sysfs_root"], options["subnets"] or (), options["interfaces"] or ())
+
+
+def main() -> None:
+    run_module(describe, ARGUMENT_SPEC)
 
 
 if __name__ == "__main__":

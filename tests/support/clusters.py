@@ -137,4 +137,4 @@ def run_of(cluster, flow="doctor", **settings):
     nodes = {
         machine.name: Node(machine.name, defaults | settings | machine.settings, machine.seen) for machine in cluster
     }
-    return Run("test", flow, settings=nodes[cluster[0].name].settings, nodes=nodes)
+    return Run("test", flow, "2026-01-01T00:00:00+00:00", settings=nodes[cluster[0].name].settings, nodes=nodes)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..core.findings import Check, Finding
-from ..core.flows import FLOWS, hooks
 from ..core.run import Run
 from ..core.step import Call, Result, Step
 from ..fabric.model import Link
 from ..fabric.plan import fabric_of
 from ..fabric.ports import parse
+from .scope import uses_fabric
 
 FRAMES = Check(
     "fabric.frames",
@@ -35,7 +35,7 @@ class Ping(Step):
     cleans_up = True  # so that the doctor still reports on the other links when a check has stopped the run
 
     def plan(self, run: Run) -> Mapping[str, Call]:
-        if not _wanted(run):
+        if "fabric" not in run.sections or (run.stopped and run.flow != "doctor") or not uses_fabric(run):
             return {}
         return {
             node: Call("ping_info", {"targets": [_target(link) for link in links]})
@@ -56,15 +56,6 @@ def judge_pings(run: Run, pings: Mapping[str, list[Result]]) -> None:
             target = _target(link)
             if ping := answers.get((target["source"], target["address"])):
                 run.add(_finding(link, ping))
-
-
-def _wanted(run: Run) -> bool:
-    if "fabric" not in run.sections:
-        return False
-    if run.flow == "doctor":
-        return True
-    flow = FLOWS[run.flow]
-    return not run.stopped and not (flow.serves and all(settled(run) for settled in hooks(flow.stages, "settled")))
 
 
 def _links(run: Run) -> dict[str, list[Link]]:

@@ -2,10 +2,72 @@
 
 from __future__ import annotations
 
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from typing import Any
+
 from ..core.run import Run
 from ..fabric.plan import fabric_of
+from ..fabric.ports import Host, as_network
 from ..fabric.section import section
+from . import drift, gpus, links, machine, overrides, rails
+from .scope import uses_fabric
+
+MAX_ENTRIES = 4096
+SHOWN_NODES = 8
+TRANSPORTS = {"roce": "RoCE", "infiniband": "InfiniBand", "efa": "EFA", "ethernet": "TCP, without RDMA"}
+TOPOLOGIES = {
+    "pair": "a pair",
+    "switch": "one switched network",
+    "rails": "a subnet for each rail",
+    "routed": "routed",
+    "mesh": "a switchless mesh",
+    "partial": "some pairs of nodes have no link",
+    "management": "over the management network",
+}
+
+
+def validate(run: Run) -> Iterator[str]:
+    for settings in (node.settings for node in run.nodes.values()):
+        if long := [
+            key for key in ("fabric_subnets", "fabric_devices", "fabric_exclude") if len(settings[key]) > MAX_ENTRIES
+        ]:
+            yield f"railyard_{long[0]} has more than {MAX_ENTRIES} entries."
+            return
+        for key in ("fabric_subnets", "fabric_exclude"):
+            for text in settings[key]:
+                meant_as_subnet = key == "fabric_subnets" or re.fullmatch(r"[\d.]+|.*/.*", text)
+                if meant_as_subnet and not as_network(text):
+                    yield f"railyard_{key} has {text!r}, which is not a subnet such as 10.0.1.0/24 or fd00::/64."
+        if settings["nccl_version"] and not re.match(r"\d+\.\d+", settings["nccl_version"]):
+            yield f"railyard_nccl_version is {settings['nccl_version']!r}, which is not a version such as 2.27.5."
 
 
 def preflight(run: Run) -> None:
-    run.sections["fabric"] = section(fabric_of(run))
+    fabric = fabric_of(run)
+    run.sections["fabric"] = section(fabric)
+    nodes = [run.nodes[name] for name in fabric.nodes]
+    hosts = {node.name: Host(node) for node in nodes}
+    together = fabric.transport != "local" and uses_fabric(run)
+    if together:
+        run.add(rails.check(run, fabric, hosts), links.check(fabric, hosts), drift.check(nodes, fabric, hosts))
+    for node in nodes:
+        host = hosts[node.name]
+        run.add(overrides.check(fabric, host) if together else ())
+        # Flows that start work make their own, blocking, test of who holds the GPUs.
+        run.add(gpus.check(node, idle=run.flow == "doctor"))
+        run.add(machine.check(node, host, fabric.rails[node.name] if together and fabric.rdma else []))
+
+
+def summary(record: Mapping[str, Any]) -> Iterator[str]:
+    fabric = record.get("fabric")
+    if not fabric or fabric["transport"] == "local":
+        return
+    nodes = fabric["nodes"]
+    counts = "/".join(map(str, sorted({len(node["rails"]) for node in nodes.values()})))
+    layout = f"{TRANSPORTS[fabric['transport']]}; {TOPOLOGIES[fabric['topology']]}"
+    yield f"Fabric:    {layout}; {len(nodes)} nodes; rails a node: {counts}"
+    if record["flow"] == "doctor":
+        for name in list(nodes)[:SHOWN_NODES]:
+            yield f"  {name}: " + " ".join(f"{key}={shlex.quote(value)}" for key, value in nodes[name]["env"].items())

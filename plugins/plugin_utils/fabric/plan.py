@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
 from ..core.run import Node, Run
-from . import nccl
+from . import steering
 from .model import Endpoint, Fabric, Rail, Topology, Transport, Unused
+from .nccl import rdma_disabled
 from .ports import Host, Port
 from .segments import Grouping, group
 
@@ -25,12 +26,12 @@ def fabric_of(run: Run) -> Fabric:
 def plan(nodes: Sequence[Node]) -> Fabric:
     hosts = {node.name: Host(node) for node in nodes}
     fabric = _one_machine(hosts) if _share_a_network_stack(nodes) else _cluster(hosts)
-    fabric.user_env = {node.name: nccl.user_environment(node.settings) for node in nodes}
+    fabric.user_env = {name: host.env for name, host in hosts.items()}
     for name, host in hosts.items():
         if chosen := host.endpoint(host.settings.get("bootstrap") or ""):
             fabric.bootstrap[name] = chosen
     if fabric.transport == "roce":
-        fabric.nccl_gids = nccl.gid_settings(fabric, hosts)
+        fabric.nccl_gids = steering.gid_settings(fabric, hosts)
     return fabric
 
 
@@ -90,7 +91,7 @@ def _rdma(hosts: Mapping[str, Host]) -> tuple[Transport, Grouping]:
                 unused[node] += [Unused(rail.name, "passed over", why, rail.interface) for rail in dropped]
                 ports[node] = kept
 
-    if any(nccl.rdma_disabled(nccl.user_environment(host.settings)) for host in hosts.values()):
+    if any(rdma_disabled(host.env) for host in hosts.values()):
         keep(lambda _: False, "railyard_env turns RDMA off", always=True)
     keep(lambda port: not port.rail.management, "it is the management interface")
     # A switchless cluster needs every cable, however slow or far from a GPU.

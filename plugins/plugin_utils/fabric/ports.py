@@ -12,6 +12,7 @@ from typing import Any
 from ...module_utils._discovery import gids
 from ..core.run import Node
 from .model import Endpoint, Rail, Unused
+from .nccl import selects, user_environment
 
 Address = ipaddress.IPv4Interface | ipaddress.IPv6Interface
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
@@ -53,6 +54,7 @@ class Host:
     def __init__(self, node: Node) -> None:
         self.name = node.name
         self.settings = node.settings
+        self.env = user_environment(node.settings)
         self.network = node.seen.get("network") or {}
         self.rdma = node.seen.get("rdma") or {}
         self.interfaces: dict[str, Any] = {entry["name"]: entry for entry in self.network.get("interfaces", [])}
@@ -91,6 +93,11 @@ class Host:
                     prefix = address.network.prefixlen
                     return Endpoint(self.name, name, str(address.ip), prefix, entry["mtu"], entry["speed_mbps"])
         return None
+
+    def port_of(self, rail: Rail) -> dict[str, Any]:
+        """An RDMA rail's port, as observed."""
+        ports: list[dict[str, Any]] = self.rdma["ports"]
+        return next(port for port in ports if (port["device"], port["port"]) == (rail.device, rail.port))
 
     def refuses(self, *names: str | None) -> bool:
         return not self.excluded.isdisjoint(names) or bool(self.named and self.named.isdisjoint(names))
@@ -154,6 +161,8 @@ class Host:
         entries = [gid for gid in usable if not self.refuses(*names, gid["netdev"])]
         if self.refuses(*names) and not entries:
             return Unused(bare.name, "excluded", "left out by the settings", interface)
+        if not selects(self.env.get("NCCL_IB_HCA", ""), port["device"], port["port"]):
+            return Unused(bare.name, "excluded", "left out by NCCL_IB_HCA", interface)
         if port["link_layer"] not in ("Ethernet", "InfiniBand"):
             return Unused(bare.name, "passed over", "neither RoCE nor InfiniBand", interface)
         if port["state"] != "ACTIVE":

@@ -32,3 +32,12 @@ argument_specs:
           - The NCCL or RCCL version that the engine uses, such as C(2.20.5). By default a recent one is assumed.
           - Before 2.21.5 the GID index is pinned, and before 2.30.7 a switchless mesh is refused.
         type: str
+      railyard_replay:
+        description: For the C(replay) playbook, the C(run.json) on the controller to examine again, or its directory.
+        type: path
+      railyard_anonymize:
+        description:
+          - For the C(replay) playbook, replace host names, addresses, serial numbers and paths in the new record, and
+            leave out all that the doctor does not read.
+        type: bool
+        default: false

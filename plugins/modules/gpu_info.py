@@ -1,0 +1,148 @@
+#!/usr/bin/python
+# Copyright: The Railyard maintainers
+# GNU General Public License v3.0+ (see LICENSE)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: gpu_info
+short_description: Describe NVIDIA and AMD GPUs in the same terms
+version_added: 0.1.0
+author: The Railyard maintainers
+description:
+  - Reports each GPU's memory, processes, driver, ECC errors and throttling. What cannot be read is null, never zero.
+  - NVIDIA GPUs are read with C(nvidia-smi). AMD GPUs are read with C(amd-smi) or C(rocm-smi), and from the driver's
+    sysfs files, which are enough on a host that has neither tool.
+  - A GPU that shares the system's memory, such as the GB10, has its figures from C(/proc/meminfo).
+  - A tool that fails or hangs is abandoned and gives RV(error) and a warning. No GPU is not an error. It needs no root.
+attributes:
+  check_mode:
+    description: Changes nothing in either mode.
+    support: full
+  diff_mode:
+    description: Has nothing to show.
+    support: N/A
+options:
+  sysfs_root:
+    description: Where sysfs is mounted.
+    type: path
+    default: /sys
+  timeout:
+    description: Seconds to wait for each call of a vendor's tool, at most 600.
+    type: float
+    default: 30.0
+seealso:
+  - module: railyard.cluster.nic_gpu_info
+"""
+
+EXAMPLES = r"""
+- name: Read the GPUs
+  railyard.cluster.gpu_info:
+  register: gpus
+
+- name: Require that every GPU on the bus answers and is free
+  ansible.builtin.assert:
+    that:
+      - gpus.error is none
+      - gpus.devices | length == gpus.on_bus | length
+      - gpus.devices | rejectattr('processes', 'eq', []) | list == []
+"""
+
+RETURN = r"""
+devices:
+  description: The GPUs that their driver describes.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    index:
+      description: The number that the vendor's tool gives it.
+      type: int
+    vendor:
+      description: V(nvidia) or V(amd).
+      type: str
+    bdf:
+      description: The PCI address, as sysfs writes it.
+      type: str
+      sample: "000f:01:00.0"
+    uuid:
+      description: The id by which the GPU can be selected.
+      type: str
+    name:
+      description: The model.
+      type: str
+    driver:
+      description: The driver's version.
+      type: str
+    firmware:
+      description: The video BIOS version.
+      type: str
+    memory_total_bytes:
+      description: All its memory.
+      type: int
+    memory_used_bytes:
+      description: Memory in use. With unified memory, all that the system does not count as available.
+      type: int
+    unified:
+      description: Whether it shares the system's memory.
+      type: bool
+    mig:
+      description: Whether it is split into MIG instances.
+      type: bool
+    processes:
+      description: Each with C(pid), C(path), C(used_bytes), and C(compute), which is false for one that only draws.
+      type: list
+      elements: dict
+    ecc:
+      description: The C(corrected) and C(uncorrected) errors since the driver loaded. Null without ECC.
+      type: dict
+    needs_reset:
+      description: Whether the driver asks for a reset, or a memory repair is pending or has failed.
+      type: bool
+    throttling:
+      description: What slows it now, such as V(hw_thermal_slowdown). Idling does not count.
+      type: list
+      elements: str
+    pcie:
+      description: Its link's C(width) and C(speed_gts), and the C(max_width) and C(max_speed_gts) that its slot allows.
+      type: dict
+on_bus:
+  description: The PCI addresses of all GPUs, whether or not a driver has them.
+  returned: success
+  type: list
+  elements: str
+error:
+  description: Why GPUs could not be read, or null.
+  returned: success
+  type: str
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._core.errors import NodeError
+from ..module_utils._core.module import run_module
+from ..module_utils._discovery.gpus import TIMEOUT, read_gpus
+
+ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
+    "sysfs_root": {"type": "path", "default": "/sys"},
+    "timeout": {"type": "float", "default": TIMEOUT},
+}
+
+
+def describe(module: AnsibleModule) -> dict[str, Any]:
+    if not 0 < module.params["timeout"] <= 600:
+        raise NodeError("timeout must be above 0 and at most 600 seconds.")
+    found = read_gpus(module.params["sysfs_root"], module.params["timeout"])
+    if found["error"]:
+        module.warn(found["error"])
+    return found
+
+
+def main() -> None:
+    run_module(describe, ARGUMENT_SPEC)
+
+
+if __name__ == "__main__":
+    main()
