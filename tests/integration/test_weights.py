@@ -76,3 +76,12 @@ def test_w1_a_truncated_shard_stops_the_run_before_any_change(tmp_path, play):
     outcome = play(railyard_model=str(tmp_path / "model")).failed()
     assert f"{shard_name(2, 3)} is truncated" in outcome.output
     assert not (tmp_path / "head").exists()
+
+
+def test_the_storage_task_times_a_single_nodes_own_disk(make_cluster):
+    record = make_cluster().run("bench", railyard_storage_seconds=0.2, railyard_bench_tasks=[]).passed().record
+    (finding,) = record.findings(id="storage.read")
+    if finding["measured"] == "the reads were answered from memory":
+        pytest.skip("the temporary directory is in memory")
+    rate = record["storage"]["nodes"]["n1"]["alone"]["gbytes_per_s"]
+    assert [metric["value"] for metric in record["tasks"]["metrics"] if metric["unit"] == "GB/s"] == [rate]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
+import signal
 import subprocess
 import threading
 import time
@@ -20,8 +22,10 @@ from .space import amount
 ATTEMPTS = 3  # in a row that bring no new bytes
 RETRY_SECONDS = 1
 PROGRESS_SECONDS = 2
+WATCH_SECONDS = 0.5
 SLOWEST_DISK = 50e6  # bytes a second; both ends are silent while they read what is there already
-NETWORK_FAILURES = (10, 12, 30, 35)  # rsync's exit codes for socket, stream and time-out errors
+TIMED_OUT = 30
+NETWORK_FAILURES = (10, 12, TIMED_OUT)  # rsync's exit codes
 
 
 def staging(destination: Path) -> Path:
@@ -29,10 +33,7 @@ def staging(destination: Path) -> Path:
 
 
 def size_of(path: Path) -> int:
-    try:
-        return path.stat().st_size
-    except (FileNotFoundError, NotADirectoryError):
-        return 0
+    return _last_write(path)[0]
 
 
 def bytes_left(files: Iterable[Mapping[str, Any]], destination: Path) -> int:
@@ -63,7 +64,6 @@ class _Fetch:
         self.directory = staging(Path(order["destination"]))
         self.modules = modules(order["files"])
         self.failed = threading.Event()
-        self.streams: list[subprocess.Popen[str]] = []
 
     def all_files(self) -> int:
         files = sorted(self.order["files"], key=lambda file: -file["size"])
@@ -75,8 +75,6 @@ class _Fetch:
                 done, running = wait(futures, PROGRESS_SECONDS, FIRST_EXCEPTION)
                 if error := next(filter(None, (future.exception() for future in done)), None):
                     self.failed.set()
-                    for stream in list(self.streams):
-                        stream.terminate()
                     raise error
                 if not running:
                     return sum(future.result() for future in done)
@@ -117,9 +115,7 @@ class _Fetch:
     def _rsync(self, file: Mapping[str, Any], route: Mapping[str, Any], held: int) -> tuple[int, str]:
         directory, name = os.path.split(file["real"])
         host = f"[{route['address']}]" if ":" in route["address"] else route["address"]
-        stall = self.order["stall_timeout"]
         argv = ["rsync", "--times", "--perms", "--chmod=F644", "--inplace", "--stats", "--no-human-readable"]
-        argv += [f"--timeout={stall + int(held / SLOWEST_DISK)}", f"--contimeout={stall}"]
         argv += [f"--address={route['peer']}", f"--password-file={self.credential}"]
         if 0 < held < file["size"]:
             argv.append("--append-verify")
@@ -134,10 +130,28 @@ class _Fetch:
             env={"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"},  # no RSYNC_PROXY
             encoding="utf-8",
             errors="replace",
+            start_new_session=True,
         )
-        self.streams.append(stream)
-        if self.failed.is_set():
-            stream.terminate()
-        output = stream.communicate()[0]
-        self.streams.remove(stream)
-        return stream.returncode, output
+        return self._watch(stream, self.directory / file["name"], self.order["stall_timeout"] + held / SLOWEST_DISK)
+
+    def _watch(self, stream: subprocess.Popen[str], path: Path, patience: float) -> tuple[int, str]:
+        """rsync's own --timeout can be held off by its keep-alives long after the link has died."""
+        written, moved_at = _last_write(path), time.monotonic()
+        while not self.failed.is_set() and time.monotonic() - moved_at < patience:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                output = stream.communicate(timeout=WATCH_SECONDS)[0]
+                return stream.returncode, output
+            if (now := _last_write(path)) != written:
+                written, moved_at = now, time.monotonic()
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(stream.pid, signal.SIGKILL)
+        stream.communicate()
+        return TIMED_OUT, f"nothing arrived for {patience:.0f} s"
+
+
+def _last_write(path: Path) -> tuple[int, int]:
+    try:
+        status = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return 0, 0
+    return status.st_size, status.st_mtime_ns

@@ -46,6 +46,7 @@ class Verify(Step):
             if is_verified(run, run.nodes[name], view) and not (transfer and name in transfer.routes):
                 accept(run, name, view, checkpoint["identity"])
                 continue
+            run.sections["weights"]["nodes"][name].update(identity=None, verified_in=None)
             publish = {
                 "version": checkpoint["version"],
                 "identity": checkpoint["identity"],

@@ -16,6 +16,9 @@
     - name: Measure the fabric
       ansible.builtin.import_role: {name: railyard.cluster.fabric, tasks_from: steps}
 
+    - name: Measure the storage
+      ansible.builtin.import_role: {name: railyard.cluster.weights, tasks_from: storage, rolespec_validate: false}
+
     - name: Measure the model, and apply the gates
       ansible.builtin.import_tasks: steps.yml
 

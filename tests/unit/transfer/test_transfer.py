@@ -97,6 +97,13 @@ def test_w10_a_failed_transfer_exposes_nothing_and_the_next_resumes_inside_a_fil
     assert ends.arrived()
 
 
+def test_w10_a_sender_that_falls_silent_ends_the_transfer(ends):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        ends.ports = {"127.0.0.1": silent.getsockname()[1]}
+        assert "a.bin could not be copied from 127.0.0.1: nothing arrived" in ends.fetch(stall_timeout=0.1)["log"]
+    assert not ends.dest.exists()
+
+
 def test_w10_a_part_that_does_not_match_is_not_built_upon(ends):
     ends.offer()
     ends.receiver.record("directory", str(fetch.staging(ends.dest)))
