@@ -38,8 +38,8 @@ reference: $(TEST_TOOLS) ## Write docs/reference from the specs
 
 include make/*.mk
 
-lab-up test-lab: $(TEST_TOOLS) $(DEMO_TOOLS)
-lab-down test-vm: $(TEST_TOOLS)
+lab-up test-lab test-vllm: $(TEST_TOOLS) $(DEMO_TOOLS)
+lab-down test-vm test-parsers: $(TEST_TOOLS)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Railyard needs Python 3.11 or later: set PYTHON.")'

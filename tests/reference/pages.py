@@ -29,7 +29,8 @@ def constants(path):
 def documentation(path):
     """A module's documentation, with its fragments' options."""
     found = yaml.safe_load(constants(path)["DOCUMENTATION"])
-    for name in found.get("extends_documentation_fragment", []):
+    fragments = found.get("extends_documentation_fragment", [])
+    for name in [fragments] if isinstance(fragments, str) else fragments:
         fragment = ROOT / "plugins/doc_fragments" / f"{name.rpartition('.')[2]}.py"
         found["options"] = found.get("options", {}) | yaml.safe_load(constants(fragment)["DOCUMENTATION"])["options"]
     return found

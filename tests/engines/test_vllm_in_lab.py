@@ -1,0 +1,53 @@
+"""Real vLLM, one model across the three lab nodes, through site.yml."""
+
+import pytest
+
+from tests.engines import installation
+from tests.lab.host import ROOT
+from tests.lab.nodes import LAB
+from tests.lab.playbooks import LAB_INVENTORY, run_playbook
+from tests.support.records import validate
+
+SETTINGS = {
+    "railyard_engine": "vllm",
+    "railyard_engine_args": "--dtype float32 --enforce-eager --max-model-len 512",
+    "railyard_env": {"VLLM_CPU_KVCACHE_SPACE": 1, "VLLM_CPU_OMP_THREADS_BIND": "nobind", "OMP_NUM_THREADS": 1},
+    "railyard_api_key": "sk-lab-0123456789",
+    "railyard_start_timeout": 600,
+}
+
+
+@pytest.fixture
+def playbook(tmp_path_factory):
+    settings = {**SETTINGS, "railyard_venv": str(installation.vllm_cpu())}
+    started = LAB.up()
+
+    def run(name):
+        outcome = run_playbook(ROOT / "playbooks" / name, [LAB_INVENTORY], tmp_path_factory.mktemp("run"), **settings)
+        validate(outcome.record)
+        return outcome
+
+    yield run
+    try:
+        run("teardown.yml").passed()
+    finally:
+        if started:
+            LAB.down()
+
+
+def test_vllm_serves_tensor_parallel_across_three_nodes(playbook):
+    site = playbook("site.yml").passed()
+    print(site.output[site.output.rindex("Railyard site") :])
+    serving = site.record["serving"]
+    assert (serving["layout"], serving["tensor_parallel"], serving["pipeline_parallel"]) == ("distributed", 3, 1)
+    assert serving["version"].startswith(installation.VLLM_CPU)
+    assert "Paris" in serving["ranks"][0]["completion"]["text"]
+    assert len(site.record.findings(id="serve.traffic", status="pass")) == 3
+    assert [task["status"] for task in site.record["tasks"]["results"]] == ["pass"]
+    assert not playbook("deploy.yml").passed().changed
+
+    # vLLM's /health goes on answering 200 after this.
+    seen = playbook("status.yml").passed().record["nodes"]["node3"]["observation"]
+    worker = map(str, seen["deployment"]["jobs"]["serve"]["pids"])
+    LAB.node("node3").execute("kill", "-KILL", *worker)
+    assert playbook("status.yml").failed().record.findings(id="serve.rank", status="fail", node="node3")

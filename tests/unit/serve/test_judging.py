@@ -1,0 +1,92 @@
+"""What is made of ranks' answers."""
+
+import pytest
+
+from ansible_collections.railyard.cluster.plugins.module_utils._jobs import gpu_memory
+from ansible_collections.railyard.cluster.plugins.plugin_utils.core import conductor
+from ansible_collections.railyard.cluster.plugins.plugin_utils.serve import blame, stage
+from ansible_collections.railyard.cluster.plugins.plugin_utils.serve.launch import planned_jobs
+from tests.support.clusters import railed
+from tests.support.serving import deploy_run, with_gpus
+
+ANSWER = {"api": "chat", "text": "Paris", "seconds": 0.1, "first_token_seconds": 0.05}
+LATE = {"problem": "/v1/chat/completions did not answer within 60 s", "timed_out": True}
+
+
+def step(run, name, answer):
+    turn = conductor.begin(run, name)
+    conductor.finish(run, turn, {node: answer(node, call) for node, call in turn.calls.items()})
+
+
+def examined(completion=ANSWER, lines=()):
+    run = deploy_run(with_gpus(railed(2, 1), 1))
+    stage.preflight(run)
+    jobs = planned_jobs(run)
+
+    def answer(node, _):
+        ready = {"state": "ready", "ready": {"completion": ANSWER}} if node == "n1" else {"state": "running"}
+        return {"job": {**jobs[node], **ready, "frozen": []}, "completion": completion, "log": "", "matches": lines}
+
+    step(run, "serve.health.after_change", answer)
+    return run
+
+
+def troubles(run):
+    return [(finding.id, finding.status, finding.stops) for finding in run.findings if finding.status != "pass"]
+
+
+@pytest.mark.parametrize(
+    ("completion", "found"),
+    [
+        ({**LATE, "tokens_moved": True, "cpu_share": 0}, ("serve.busy", "warn", False)),
+        ({**LATE, "tokens_moved": False, "cpu_share": 1}, ("serve.completion", "fail", True)),
+        ({**LATE, "tokens_moved": None, "cpu_share": 0.9}, ("serve.busy", "unknown", False)),
+        ({**LATE, "tokens_moved": None, "cpu_share": 0}, ("serve.completion", "fail", True)),
+        ({"problem": "answered 500", "timed_out": False}, ("serve.completion", "fail", True)),
+    ],
+)
+def test_s2_a_busy_engine_is_told_from_a_frozen_one(completion, found):
+    run = examined(completion)
+    assert troubles(run) == [found]
+    assert bool(run.sections["serving"]["endpoints"]) == (found[0] == "serve.busy")
+
+
+@pytest.mark.parametrize(
+    ("network", "moved", "found"),
+    [
+        ("IB", 10, []),
+        ("IB", 0, [("serve.traffic", "fail", True)] * 2),
+        ("IB", None, [("serve.traffic", "unknown", True)] * 2),
+        ("Socket", 10, [("collectives.transport", "fail", True)] * 2),
+    ],
+)
+def test_f4_serving_must_use_the_planned_ports(network, moved, found):
+    run = examined(lines=[f"n:1:1 [0] NCCL INFO Using network {network}"])
+    step(run, "serve.proof.before", lambda _, call: {"counters": dict.fromkeys(call.args["rdma_ports"], 5)})
+    step(run, "serve.proof.after", lambda *_: {"counters": {"mlx5_0:1": None if moved is None else 5 + moved}})
+    assert troubles(run) == found
+
+
+def test_the_cause_is_the_first_error_that_is_not_a_warning():
+    lines = [
+        "WARNING 12-25 Failed to import x: ImportError: no module",
+        "ERROR 12-25 torch.OutOfMemoryError: CUDA out of memory",
+        "RuntimeError: Engine core initialization failed. See root cause above.",
+    ]
+    assert blame.cause(lines) == lines[1]
+
+
+@pytest.mark.parametrize(
+    ("now", "returned"),
+    [
+        ([{"uuid": "g", "memory_used_bytes": 10, "processes": []}], True),
+        ([{"uuid": "g", "memory_used_bytes": 80, "processes": []}], False),
+        ([{"uuid": "g", "memory_used_bytes": 10, "processes": [{"pid": 7}]}], False),
+        ([{"uuid": "g", "memory_used_bytes": None, "processes": []}], None),
+        ([], None),
+    ],
+)
+def test_gpu_memory_is_back_when_ours_is_gone_whatever_others_hold(monkeypatch, now, returned):
+    monkeypatch.setattr(gpu_memory, "_devices", lambda: now)
+    before = [{"gpu": "g", "pids": [7], "held": 70, "used": 80}]
+    assert gpu_memory.returned(before, seconds=0) == [{"gpu": "g", "held": 70, "returned": returned}]
