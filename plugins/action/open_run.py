@@ -10,13 +10,15 @@ from ansible import constants, context
 
 from ..plugin_utils.core import settings
 from ..plugin_utils.core.action import RunAction
-from ..plugin_utils.core.flows import FLOWS
+from ..plugin_utils.core.flows import DEPLOY, FLOWS, stage_modules
 from ..plugin_utils.core.opening import Play
 
 BECOME_PASSWORDS = ("ansible_become_password", "ansible_become_pass", "ansible_sudo_pass")
 
-# Ansible imports this file before it forks, so the workers inherit the parsed specs.
+# Ansible imports this file before it forks, and keeps no bytecode for collections. What is loaded here is inherited by
+# every worker, instead of being compiled again for each step.
 settings.specs()
+stage_modules(DEPLOY)
 
 
 class ActionModule(RunAction):

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import hmac
+import itertools
 import json
 import socket
 import threading
@@ -16,6 +17,7 @@ import time
 from typing import Any, BinaryIO
 
 RETRY_SECONDS = 0.2
+MAX_RETRY_SECONDS = 5
 MAX_LINE = 4096
 
 
@@ -91,7 +93,7 @@ class Tether:
                 self._follow(stream, hello["member"])
 
     def _join(self) -> None:
-        while True:
+        for attempt in itertools.count(1):
             try:
                 with socket.create_connection(self.place, timeout=10) as peer, peer.makefile("rb") as stream:
                     _send(peer, {"member": self.members[self.rank], "token": self.token})
@@ -103,7 +105,7 @@ class Tether:
                         return
             except OSError as error:
                 self.problem = f"cannot reach {self.members[0]} at {self.place[0]} port {self.place[1]}: {error}"
-            time.sleep(RETRY_SECONDS)
+            time.sleep(min(attempt * RETRY_SECONDS, MAX_RETRY_SECONDS))
 
     def _follow(self, stream: BinaryIO, member: str) -> None:
         message = _receive(stream)

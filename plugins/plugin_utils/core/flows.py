@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 PLUGIN_UTILS = Path(__file__).parent.parent
@@ -37,10 +38,11 @@ FLOWS = {
 }
 
 
-def hooks(stages: tuple[str, ...], name: str) -> Iterator[Callable[..., Any]]:
+def stage_modules(stages: tuple[str, ...]) -> list[ModuleType]:
+    present = (stage for stage in stages if (PLUGIN_UTILS / stage / "stage.py").exists())
+    return [importlib.import_module(f"..{stage}.stage", __package__) for stage in present]
+
+
+def hooks(stages: tuple[str, ...], name: str) -> list[Callable[..., Any]]:
     """The function `name` of each stage's stage.py that has one."""
-    for stage in stages:
-        if (PLUGIN_UTILS / stage / "stage.py").exists():
-            hook = getattr(importlib.import_module(f"..{stage}.stage", __package__), name, None)
-            if hook:
-                yield hook
+    return [getattr(module, name) for module in stage_modules(stages) if hasattr(module, name)]

@@ -12,6 +12,13 @@
   railyard.cluster.step:
     name: serve.launch.stop
 
+- name: Test the fabric briefly
+  ansible.builtin.import_role: {name: railyard.cluster.fabric, tasks_from: short}
+
+- name: Drop the weights from the page cache of unified memory
+  railyard.cluster.step:
+    name: weights.memory.evict
+
 - name: Start the ranks
   railyard.cluster.step:
     name: serve.launch.start

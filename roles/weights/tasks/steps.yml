@@ -22,7 +22,3 @@
 - name: Verify the weights where each engine reads them
   railyard.cluster.step:
     name: weights.verify.verify
-
-- name: Drop the weights from the page cache of unified memory
-  railyard.cluster.step:
-    name: weights.memory.evict
