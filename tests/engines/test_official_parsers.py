@@ -58,7 +58,9 @@ def test_the_official_parser_reads_what_was_meant(engine, tmp_path):
     jobs = [*pair.values(), *jobs_of(with_gpus(railed(1, 1), 8), engine=engine).values()]
     for name, content in reveal(jobs[0]["secret_files"], {"api_key": KEY}).items():
         (tmp_path / name).write_text(content)
-    lines = [[word.replace("/state/deployments/default/jobs/serve", str(tmp_path)) for word in job["argv"]] for job in jobs]
+    lines = [
+        [word.replace("/state/deployments/default/jobs/serve", str(tmp_path)) for word in job["argv"]] for job in jobs
+    ]
     quiet = {name: value for name, value in jobs[0]["env"].items() if not value.startswith("/state")}
     done = subprocess.run(
         [installation.official(engine), "-c", PRELUDE + PARSERS[engine], engine, json.dumps(lines)],

@@ -50,6 +50,7 @@ class LocalCluster:
             "railyard_command": SERVER,
             "railyard_master_port": 22000 + 2 * (self.ports["n1"] % 4000),
             "railyard_stop_timeout": 1,
+            "railyard_fabric_tests": [],
         }
         self.inventory.write_text(json.dumps({"railyard": {"hosts": hosts, "vars": {**shared, **variables}}}))
 

@@ -13,7 +13,13 @@ def deploy_run(cluster, config=CONFIG, size=2**30, **settings):
     run.secrets = {"api_key": KEY}
     for node in run.nodes.values():
         deployment = {"directory": "/state/deployments/default", "state_dir": "/state", "venv": None, "uid": 1000}
-        node.seen["deployment"] = deployment | {"entries": [], "jobs": {}, "lease": None, "others": {}, "revision": None}
+        node.seen["deployment"] = deployment | {
+            "entries": [],
+            "jobs": {},
+            "lease": None,
+            "others": {},
+            "revision": None,
+        }
         node.seen["sockets"] = {"listening": []}
         node.seen["engines"] = {"programs": {"vllm": "/usr/bin/vllm"}}
     weights = {"path": "/models/v1", "identity": "i1", "version": "v1", "mounts": [], "bytes": size, "config": config}

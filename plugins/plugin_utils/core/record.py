@@ -46,6 +46,7 @@ def build(run: Run) -> dict[str, Any]:
             for node in run.nodes.values()
         },
         "findings": [asdict(finding) for finding in run.findings],
+        "checks": run.claims,
         "steps": run.steps,
         **run.sections,
     }

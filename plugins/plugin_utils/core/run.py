@@ -45,6 +45,7 @@ class Run:
     omitted: list[str] = field(default_factory=list)  # hosts of the play that --limit left out
     leased: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    claims: dict[str, str] = field(default_factory=dict)  # of the checks that made findings, by id
     sections: dict[str, Any] = field(default_factory=dict)  # JSON-able; each becomes a key of the record
     files: dict[str, str | bytes] = field(default_factory=dict)  # written beside the record, by relative path
     notes: dict[str, Any] = field(default_factory=dict)  # passed between steps, and not recorded
@@ -78,6 +79,7 @@ class Run:
         return CHECKS[check_id].waivable and check_id in (settings.get("waive") or [])
 
     def _weighed(self, finding: Finding) -> Finding:
+        self.claims[finding.id] = CHECKS[finding.id].claim
         if finding.status in ("pass", "skipped"):
             return finding
         strict = bool(self.settings.get("strict"))

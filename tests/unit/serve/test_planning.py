@@ -84,7 +84,15 @@ def test_a_custom_command_keeps_braces_that_are_not_placeholders():
 
 def test_arguments_as_yaml_gives_them():
     written = ["--max-model-len 512", "--seed", 7, "--config-json", {"on": True}, "--x=a b"]
-    assert arguments.words(written) == ["--max-model-len", "512", "--seed", "7", "--config-json", '{"on": true}', "--x=a b"]
+    assert arguments.words(written) == [
+        "--max-model-len",
+        "512",
+        "--seed",
+        "7",
+        "--config-json",
+        '{"on": true}',
+        "--x=a b",
+    ]
 
 
 @pytest.mark.parametrize(("layout", "restarted"), [("distributed", ["n1", "n2", "n3"]), ("replicas", ["n2"])])
