@@ -232,6 +232,7 @@ def cluster(nodes=4, rails=8, text=str):
         finding("rdma.bandwidth", "fail", names[-1], subject=f"{names[-1]}:{ports[0]}", **trouble),
         finding("testbed.test", "fail", names[0], subject=text("unit"), measured=text("exited with code 3")),
         name=text("default"),
+        checks={"rdma.bandwidth": text("Each link carries its rate.")},
         head=names[0],
         settings={"model": text("org/model")},
         steps=[{"name": "observe", "seconds": 1.5, "changed": names}],

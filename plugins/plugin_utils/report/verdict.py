@@ -6,7 +6,6 @@ from collections import Counter
 from dataclasses import dataclass
 
 from ..core import wording
-from ..core.findings import CHECKS
 from .blocks import STATUSES, Record
 from .text import count
 
@@ -16,14 +15,11 @@ class Problem:
     """Findings of one check with one outcome, so that a fault on 256 nodes is read once."""
 
     findings: list[Record]
+    claim: str
 
     @property
     def first(self) -> Record:
         return self.findings[0]
-
-    @property
-    def claim(self) -> str:
-        return claim(self.first["id"])
 
     @property
     def shared_fix(self) -> str:
@@ -34,9 +30,8 @@ class Problem:
         return wording.waiver(self.first)
 
 
-def claim(check_id: str) -> str:
-    """Empty for a check of another version or another flow."""
-    return CHECKS[check_id].claim if check_id in CHECKS else ""
+def claim(record: Record, check_id: str) -> str:
+    return str(record.get("checks", {}).get(check_id, ""))
 
 
 def problems(record: Record) -> list[Problem]:
@@ -46,7 +41,7 @@ def problems(record: Record) -> list[Problem]:
         if finding["status"] not in ("pass", "skipped"):
             key = (not finding["stops"], finding["waived"], STATUSES.index(finding["status"]), finding["id"])
             groups.setdefault(key, []).append(finding)
-    return [Problem(groups[key]) for key in sorted(groups, key=lambda key: key[:3])]
+    return [Problem(groups[key], claim(record, key[3])) for key in sorted(groups, key=lambda key: key[:3])]
 
 
 def tally(record: Record) -> dict[str, int]:

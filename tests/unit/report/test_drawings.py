@@ -26,6 +26,24 @@ def test_only_the_blamed_parts_are_coloured_and_not_their_peers():
     assert troubled == {"gpu-001:0": "warn", "gpu-004:mlx5_0": "fail"}
 
 
+def test_bad_links_are_not_green_where_the_blame_names_no_port():
+    made = cluster(2, 2) | {"findings": [finding("rdma.bandwidth", "fail", None, subject="all links")]}
+    assert [name for name, status in statuses(made).items() if status == "fail"] == ["gpu-001:mlx5_0", "gpu-002:mlx5_0"]
+    assert [machine.status for machine in machines(made)] == ["fail", "fail"]
+
+
+def test_a_blamed_node_keeps_its_bad_links_to_itself():
+    made = cluster(3, 2) | {"findings": []}
+    made["rdma"]["blame"] = [{"kind": "node", "node": "gpu-003"}]
+    assert [name for name, status in statuses(made).items() if status == "fail"] == ["gpu-003:mlx5_0"]
+
+
+def test_a_pass_for_a_whole_node_covers_its_gpus_and_the_ports_in_use():
+    made = cluster(2, 1) | {"findings": [finding("gpu.ecc", node="gpu-001"), finding("fabric.rail", node="gpu-002")]}
+    del made["rdma"]
+    assert [name for name, status in statuses(made).items() if status] == ["gpu-001:0", "gpu-002:mlx5_0"]
+
+
 def test_what_was_not_checked_is_not_green():
     made = cluster(2, 1) | {"findings": [finding(status="skipped", node="gpu-001", subject="mlx5_0")]}
     del made["rdma"]
@@ -35,6 +53,7 @@ def test_what_was_not_checked_is_not_green():
 
 def test_a_finding_about_a_link_marks_both_ends_and_no_port_with_a_longer_name():
     made = cluster(3, 12) | {"findings": [finding(status="fail", node=None, subject="gpu-001:eth1 <-> gpu-002:mlx5_1")]}
+    del made["rdma"]
     assert [name for name, status in statuses(made).items() if status == "fail"] == ["gpu-001:mlx5_1", "gpu-002:mlx5_1"]
     assert [machine.status for machine in machines(made)] == ["fail", "fail", None]
 

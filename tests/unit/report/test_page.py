@@ -56,6 +56,11 @@ def test_a_rehearsal_is_not_called_a_pass_of_the_real_thing():
     assert "Rehearsal passed" in text_of(finding(), check_mode=True)
 
 
+def test_a_replay_says_that_it_is_one():
+    fabric = {"transport": "roce", "topology": "pair", "nodes": {}, "replay_of": "r1"}
+    assert "a replay of r1; no node was contacted" in text_of(fabric=fabric)
+
+
 def test_evidence_stays_text():
     html = page.render(record(finding(status="fail", evidence="</pre><script>x</script>{{ 7*7 }}\x1b[0m\ud800")))
     html.encode()

@@ -55,15 +55,34 @@ def machines(record: Record) -> list[Machine]:
             continue
         parts = list(_mentioned(finding, named))
         touched = [found[finding["node"]]] if finding["node"] in found else []
+        if status == "pass" and touched and not finding["subject"]:
+            parts = _covered(touched[0], finding["id"])
         trouble = "" if status == "pass" else wording.headline(finding)
         for part in {id(part): part for part in (*parts, *touched, *(owners[id(part)] for part in parts))}.values():
             part.note(status, trouble)
-    # Failed links are left to the findings, which blame the end that they have in common.
-    for link in record.get("rdma", {}).get("links", []):
-        for end in (link["from"], link["to"]) if link["status"] == "pass" else ():
-            if port := named.get(f"{end['node']}:{end['rail']}"):
-                port.note("pass")
+    _note_links(record.get("rdma", {"links": [], "blame": []}), named, found)
     return list(found.values())
+
+
+def _covered(machine: Machine, check_id: str) -> list[Part]:
+    """A check that passes for all of a node's GPUs, or all of its rails, makes one finding."""
+    if check_id == "fabric.rail":
+        return [port for port in machine.ports if port.segment is not None]
+    return machine.gpus if check_id.startswith("gpu.") else []
+
+
+def _note_links(rdma: Record, named: dict[str, Part], found: dict[str, Machine]) -> None:
+    """A bad link whose one end the findings blame says nothing of its other end."""
+    blamed = {name for name, part in named.items() if part.status == "fail"}
+    culprits = {blame["node"] for blame in rdma["blame"] if blame["kind"] == "node"}
+    for link in rdma["links"]:
+        ends = {f"{end['node']}:{end['rail']}": end["node"] for end in (link["from"], link["to"])}
+        if blamed.isdisjoint(ends):
+            trouble = "" if link["status"] == "pass" else f"{link['status'].upper()} {' → '.join(ends)}"
+            guilty = {name: node for name, node in ends.items() if trouble and node in culprits}
+            for name, node in (guilty or ends).items():
+                for part in filter(None, (named.get(name), found.get(node))):
+                    part.note(link["status"], trouble)
 
 
 def _mentioned(finding: Record, named: dict[str, Part]) -> Iterator[Part]:

@@ -21,10 +21,10 @@ def checks(record: Record) -> list[Block]:
         (
             Badge(worst(counts) or "skipped"),
             check_id,
-            claim(check_id),
+            claim(record, check_id),
             [f"{counts[status]} {status}" for status in STATUSES if counts[status]],
         )
-        for check_id, counts in sorted(by_id.items())
+        for check_id, counts in sorted(by_id.items(), key=lambda item: (min(map(STATUSES.index, item[1])), item[0]))
     ]
     blocks: list[Block] = [table("", ("Result", "Check", "What holds when it passes", "Findings"), overview)]
     if len(record["findings"]) <= MAX_LISTED:

@@ -25,7 +25,7 @@ def cluster(record: Record) -> list[Block]:
     return [
         *_drawings(machines(record)),
         _kinds(record),
-        facts("", {"Transport": fabric.get("transport"), "Topology": fabric.get("topology")}),
+        facts("", {"Fabric": fabric and [fabric["transport"], fabric["topology"]]}),
         Folded("Ports", [table("", columns, rails)]),
         per_node("Each node's environment", {node: command([], plan["env"]) for node, plan in planned.items()}),
     ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..blocks import STATUSES, Badge, Block, Folded, Record, facts, per_node, table
 from ..drawings import heat
 from ..drawings.charts import Chart, Point
-from ..text import command, count, figure, size
+from ..text import command, count, figure, size, some
 
 MAX_LINKS_LISTED = 500
 
@@ -80,7 +80,7 @@ def collectives(record: Record) -> list[Block]:
     about = {
         "Ranks": section["world_size"],
         "Back end": " ".join(filter(None, (section["backend"], section["library_version"]))),
-        "Transport": sorted({rank["transport"] for rank in section["ranks"] if rank["transport"]}),
+        "Transport": some(sorted({rank["transport"] for rank in section["ranks"] if rank["transport"]})),
         "PyTorch": section["torch_version"],
         "Values": correctness
         and f"{count(len(correctness['errors']), 'error')} in {correctness['operations']:,} operations",
