@@ -32,6 +32,9 @@ def read(root: str, on_bus: Sequence[pci.Function], timeout: float) -> list[Gpu]
         if not from_driver:
             raise NodeError("The amdgpu driver has none of the AMD GPUs on the PCI bus.")
         return list(from_driver.values())
+    # The tools list a processor's own graphics too. Partitions of a GPU share its slot.
+    slots = tuple(function.bdf[:-1] for function in on_bus)
+    gpus = [gpu for gpu in gpus if not slots or not gpu.bdf or gpu.bdf.startswith(slots)]
     for gpu in gpus:
         for field in fields(Gpu) if gpu.bdf in from_driver else ():
             known = getattr(from_driver[gpu.bdf], field.name)
@@ -43,7 +46,7 @@ def read(root: str, on_bus: Sequence[pci.Function], timeout: float) -> list[Gpu]
 
 def _from_tool(timeout: float) -> list[Gpu] | None:
     if program := tool("amd-smi"):
-        static = run([program, "static", "--asic", "--bus", "--vbios", "--driver", "--json"], timeout).checked()
+        static = run([program, "static", "--asic", "--bus", "--driver", "--json"], timeout).checked()
         return parse_amd_smi(
             static, run([program, "metric", "--mem-usage", "--ecc", "--power", "--json"], timeout).checked()
         )
@@ -126,7 +129,6 @@ def parse_amd_smi(static: str, metric: str) -> list[Gpu]:
             uuid=_uuid(_value(fixed, "asic", "asic_serial")),
             name=_value(fixed, "asic", "market_name"),
             driver=_value(fixed, "driver", "version") or _value(fixed, "driver", "driver_version"),
-            firmware=_value(fixed, "vbios", "part_number") or _value(fixed, "ifwi", "part_number"),
             memory_total_bytes=size(_value(now, "mem_usage", "total_vram")),
             memory_used_bytes=size(_value(now, "mem_usage", "used_vram")),
             ecc=None if errors["uncorrected"] is None else errors,
@@ -164,7 +166,7 @@ def _ecc(text: str | None) -> dict[str, int | None] | None:
 
 
 def _holders(kfd: str) -> dict[str, list[dict[str, Any]]]:
-    """By PCI slot, the processes that hold memory there. Partitions of a GPU share its slot."""
+    """By PCI slot, the processes that hold memory there."""
     holders: dict[str, list[dict[str, Any]]] = {}
     pids = sysfs.numbers(f"{kfd}/proc")
     for node in sysfs.numbers(f"{kfd}/topology/nodes"):

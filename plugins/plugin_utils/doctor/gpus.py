@@ -13,13 +13,13 @@ from .findings import or_passed
 
 DRIVER = Check(
     "gpu.driver",
-    "The driver answers for every GPU on the PCI bus.",
+    "The driver of the GPUs on the PCI bus answers.",
     "install or reload the GPU driver and read the kernel's log; a GPU that fell off the bus needs a power cycle",
     blocking=True,
 )
 READABLE = Check(
     "gpu.readable",
-    "The state of the GPUs can be read.",
+    "The state of every GPU can be read.",
     "run nvidia-smi or amd-smi on the node as this user, and mend what it reports",
 )
 ECC = Check(
@@ -82,7 +82,9 @@ def _driver(node: Node, seen: dict[str, Any]) -> Iterator[Finding]:
     if seen["error"]:
         yield check.unknown(node.name, measured=seen["error"])
     elif lost:
-        yield check.failed(node.name, ", ".join(lost), measured="on the bus, and unknown to the driver")
+        # A node that is itself a container sees the whole bus, and is given only some of the GPUs.
+        check = READABLE if answering else check
+        yield check.failed(node.name, ", ".join(lost), measured="on the bus, and not listed by the driver")
     elif seen["devices"]:
         first = seen["devices"][0]
         yield DRIVER.passed(node.name, measured=f"{len(seen['devices'])} x {first['name']}, driver {first['driver']}")

@@ -27,7 +27,6 @@ RECORD = Check(
 )
 
 MAX_BYTES = 1024**3
-OF_THIS_RUN = ("results_dir", "anonymize")
 
 
 class UnreadableError(Exception):
@@ -72,6 +71,7 @@ def replay(run: Run, record: Mapping[str, Any]) -> None:
         raise UnreadableError(f"has a damaged observation ({type(error).__name__}: {error})") from error
     run.settings, run.nodes, run.omitted = examined.settings, examined.nodes, []
     run.findings += examined.findings
+    run.claims |= examined.claims
     run.sections |= examined.sections
 
 
@@ -89,7 +89,7 @@ def _examined(run: Run, record: Mapping[str, Any]) -> Run:
         raise UnreadableError("holds no observation: that run ended before it saw a node")
     examined = Run(run.id, run.flow, settings=next(iter(nodes.values())).settings, nodes=nodes)
     for node in nodes.values():
-        node.settings |= {key: run.settings[key] for key in OF_THIS_RUN}
+        node.settings |= {"results_dir": run.settings["results_dir"], "replay": None, "anonymize": False}
         node.reachable = bool(node.seen)
         if node.seen:
             node.seen = {section: {} for section in SECTIONS} | node.seen
@@ -102,6 +102,7 @@ def _examined(run: Run, record: Mapping[str, Any]) -> Run:
             examined.add(REACHABLE.failed(node.name, measured="it was not observed in the saved run"))
     preflight(examined, FLOWS[run.flow].stages)
     examined.sections["fabric"]["replay_of"] = record.get("id")
+    examined.sections["fabric"]["anonymized"] = run.settings["anonymize"]
     if pings := record.get("fabric", {}).get("pings"):
         judge_pings(examined, pings)
     return examined

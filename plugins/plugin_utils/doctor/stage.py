@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ..core.checks import SETTINGS_VALID
 from ..core.run import Run
 from ..fabric.plan import fabric_of
 from ..fabric.ports import Host, as_network
@@ -45,6 +46,9 @@ def validate(run: Run) -> Iterator[str]:
 
 
 def preflight(run: Run) -> None:
+    if run.settings["replay"] or run.settings["anonymize"]:  # or someone would share a record that names everything
+        wrong = "railyard_replay and railyard_anonymize are for the replay playbook: this record is not anonymized."
+        run.add(SETTINGS_VALID.failed(None, measured=wrong))
     fabric = fabric_of(run)
     run.sections["fabric"] = section(fabric)
     nodes = [run.nodes[name] for name in fabric.nodes]

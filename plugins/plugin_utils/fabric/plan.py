@@ -117,8 +117,10 @@ def _cables(hosts: Mapping[str, Host], ports: Ports) -> set[str]:
     """The ports that join two nodes of a larger cluster."""
     if len(hosts) == 2:
         return set()
-    pairs = [members for members in group(hosts, ports).segments.values() if len(members) == 2]
-    return {rail.label for members in pairs for rails in members.values() for rail in rails}
+    on_subnet: dict[str, list[Rail]] = {}
+    for rail in (rail for node in ports.values() for port in node for rail, address in port.options if address):
+        on_subnet.setdefault(rail.segment, []).append(rail)
+    return {rail.label for rails in on_subnet.values() if len({end.node for end in rails}) == 2 for rail in rails}
 
 
 def _ethernet(hosts: Mapping[str, Host], ports: Ports, ip: Grouping) -> Grouping:
@@ -176,10 +178,11 @@ def _bootstrap(fabric: Fabric, hosts: Mapping[str, Host], ip: Grouping) -> dict[
     best = max(spanning, key=rank, default=None)
     if best:
         return {node: rail.endpoint or _loopback(node) for node, rail in best.items()}
-    return {name: _own_address(host) or _loopback(name) for name, host in hosts.items()}
+    return {name: _own_address(host, fabric.rails[name]) or _loopback(name) for name, host in hosts.items()}
 
 
-def _own_address(host: Host) -> Endpoint | None:
+def _own_address(host: Host, rails: list[Rail]) -> Endpoint | None:
     """Where the nodes share no subnet: the address that the controller reached, or the default route's."""
     reached = host.endpoint(host.network.get("ssh_address") or "")
-    return reached if reached and reached.interface != "lo" else host.endpoint(host.management or "")
+    cables = {rail.interface for rail in rails if not rail.management}  # each leads to only some of the nodes
+    return reached if reached and reached.interface not in {"lo", *cables} else host.endpoint(host.management or "")

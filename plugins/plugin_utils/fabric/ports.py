@@ -6,7 +6,7 @@ import functools
 import ipaddress
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils._discovery import gids
@@ -41,6 +41,11 @@ class Port:
 @functools.lru_cache(maxsize=1 << 16)
 def parse(cidr: str) -> Address:
     return ipaddress.ip_interface(cidr)
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def _texts(address: Address) -> tuple[str, str]:
+    return str(address.ip), str(address.network)
 
 
 def as_network(text: str) -> Network | None:
@@ -82,7 +87,7 @@ class Host:
 
     def addresses(self, interface: str | None) -> list[Address]:
         found = [parse(cidr) for cidr in self.interfaces.get(interface or "", {}).get("addresses", [])]
-        return sorted(found, key=lambda address: (address.is_link_local, address.version))
+        return sorted(found, key=lambda address: (address.is_link_local, address.version)) if found[1:] else found
 
     def endpoint(self, wanted: str) -> Endpoint | None:
         """By the name of an interface, an address, or a subnet."""
@@ -170,13 +175,15 @@ class Host:
         if port["link_layer"] == "InfiniBand":
             up = self.interfaces.get(interface, {}).get("up")
             address = next(filter(self.allows, self.addresses(interface)), None) if up else None
+            if self.subnets and not address:
+                return Unused(bare.name, "excluded", "it has no address in the fabric's subnets", interface)
             prefix = port["gids"][0]["gid"][:19] if port["gids"] else ""
             return Port([self._on(bare, interface, address) if address else (bare, None)], "InfiniBand", True, prefix)
         options = [
-            self._on(replace(bare, gid_index=gid["index"]), gid["netdev"], address)
+            self._on(bare, gid["netdev"], address, gid["index"])
             for gid in entries
             for address in self.addresses(gid["netdev"])
-            if str(address.ip) == gid["address"] and self.allows(address)
+            if _texts(address)[0] == gid["address"] and self.allows(address)
         ]
         if options:
             return Port(options, "Ethernet")
@@ -186,11 +193,13 @@ class Host:
             return Unused(bare.name, "passed over", f"{interface} is part of another interface", interface)
         return Unused(bare.name, "unaddressed", port["reason"], interface)
 
-    def _on(self, bare: Rail, interface: str, address: Address) -> tuple[Rail, Address]:
+    def _on(self, bare: Rail, interface: str, address: Address, gid_index: int | None = None) -> tuple[Rail, Address]:
         entry = self.interfaces[interface]
         management = interface == self.management or entry["wireless"]
-        place = {"interface": interface, "address": str(address.ip), "prefix": address.network.prefixlen}
-        return Rail(**{**vars(bare), **place, "mtu": entry["mtu"], "management": management}), address
+        text, subnet = _texts(address)
+        place = {"interface": interface, "address": text, "prefix": address.network.prefixlen, "segment": subnet}
+        fields = {**vars(bare), **place, "mtu": entry["mtu"], "management": management, "gid_index": gid_index}
+        return Rail(**fields), address
 
 
 def _pcie_gbps(link: dict[str, Any] | None) -> float | None:

@@ -82,7 +82,7 @@ def _placements(host: Host, port: Port, census: Census, everyone: int) -> Iterat
         if address is None or census.owners[_key(address)] > 1:
             continue
         on_link = len(census.nodes_in(address.network))
-        yield on_link, replace(rail, segment=str(address.network)), False
+        yield on_link, rail, False
         if on_link == everyone:
             return
         destinations = _destinations(host, rail, address, census)

@@ -28,7 +28,7 @@ def gid_choice(table: Sequence[Mapping[str, Any]], env: Mapping[str, str]) -> in
     ipv6 = env.get("NCCL_IB_ADDR_FAMILY") == "AF_INET6"
     within = as_network(env["NCCL_IB_ADDR_RANGE"]) if "/" in env.get("NCCL_IB_ADDR_RANGE", "") else None
     for gid in gids.usable(table):
-        if (":" in gid["address"]) == ipv6 and (within is None or parse(gid["address"]).ip in within):
+        if (":" in gid["address"]) == ipv6 and (within is None or parse(gid["address"]) in within):
             return int(gid["index"])
     return 0
 

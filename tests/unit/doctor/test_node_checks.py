@@ -107,10 +107,12 @@ def test_d7_a_driver_that_does_not_answer_stops_a_run_that_needs_the_gpu():
     assert not examined([machine], engine="transformers").stopped
 
 
-def test_a_gpu_that_fell_off_the_driver_fails_unless_others_are_chosen():
+def test_a_gpu_that_the_driver_does_not_list_warns_unless_others_are_chosen():
     machine = Machine("n1").gpu(count=2)
     machine.gpus["devices"].pop()
-    assert headlines(examined([machine])) == ["FAIL gpu.driver  n1 0000:11:00.0  on the bus, and unknown to the driver"]
+    assert headlines(examined([machine])) == [
+        "WARN gpu.readable  n1 0000:11:00.0  on the bus, and not listed by the driver"
+    ]
     assert headlines(examined([machine], gpus=["0"])) == []
 
 

@@ -41,7 +41,10 @@ def test_a_replay_finds_what_the_run_found_pings_included(faulty):
     again = replayed(directory)
     assert set(headlines(run)) <= set(headlines(again))
     assert {"fabric.mtu", "fabric.frames"} <= {finding.id for finding in again.findings if finding.stops}
-    assert validate(record.build(again))["fabric"] == run.sections["fabric"] | {"replay_of": "test"}
+    assert validate(record.build(again))["fabric"] == run.sections["fabric"] | {
+        "replay_of": "test",
+        "anonymized": False,
+    }
 
 
 def test_a_setting_can_be_tried_on_a_record(faulty):
@@ -108,3 +111,9 @@ def test_a_bad_record_is_refused_in_a_sentence(tmp_path, content, words):
     assert line.startswith("FAIL replay.record")
     assert words in line
     assert list(run.nodes) == ["n1"]
+
+
+def test_asking_a_live_run_to_anonymize_is_refused_rather_than_ignored():
+    [line] = headlines(examined(railed(2, 1), anonymize=True))
+    assert line.startswith("FAIL settings.valid")
+    assert "this record is not anonymized" in line

@@ -216,3 +216,14 @@ def test_the_sample_touches_every_rail_with_no_more_links_than_ports(count, rail
     fabric = planned(railed(count, rails))
     sample = list(fabric.sample_links())
     assert len({end for link in sample for end in (link.a, link.b)}) == count * rails >= len(sample)
+
+
+def test_f5_a_mesh_reached_over_its_cables_still_meets_on_the_lan():
+    cluster = cabled(3, TRIANGLE)
+    cluster[1].network["ssh_address"] = "10.1.2.2"
+    assert planned(cluster, fabric_subnets=["10.0.0.0/8"]).bootstrap["n2"].address == "192.168.0.2"
+
+
+def test_naming_a_roce_subnet_leaves_faster_infiniband_out():
+    cluster = [machine.infiniband("ib0") for machine in railed(2, 1)]
+    assert (names(planned(cluster)), names(planned(cluster, fabric_subnets=["10.0.0.0/16"]))) == (["ib0"], ["mlx5_0"])
