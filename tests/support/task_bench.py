@@ -1,6 +1,5 @@
 """A server run as a real job, and tasks run against it by the real runner."""
 
-import socket
 import sys
 from pathlib import Path
 
@@ -9,14 +8,10 @@ from ansible_collections.railyard.cluster.plugins.module_utils._jobs import cont
 from ansible_collections.railyard.cluster.plugins.module_utils._jobs.spec import JobSpec, Secrets
 from ansible_collections.railyard.cluster.plugins.module_utils._tasks import launch
 from ansible_collections.railyard.cluster.plugins.plugin_utils.tasks.settings import parse_tasks
+from tests.support.waiting import free_port
 
 STAND_IN = Path(__file__).with_name("openai_server.py")
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def model_path():

@@ -85,12 +85,16 @@ def _measure(
 
 def _invoke(client: Client, installed: Installed, batch: list[Trial], turn: Turn, ignore_eos: bool) -> list[Outcome]:
     spec = client.job(batch, turn.target, ignore_eos)
-    container = turn.target.container if installed.in_image else None
     spec = replace(
-        spec, argv=[installed.python, "-m", installed.module, *spec.argv], env=CLIENT_ENV, container=container
+        spec,
+        argv=[installed.python, "-m", installed.module, *spec.argv],
+        env={**({} if installed.in_image else turn.target.client_env), **CLIENT_ENV, **spec.env},
+        container=turn.target.container if installed.in_image else None,
     )
+    levels = ", ".join(map(str, dict.fromkeys(trial.concurrency for trial in batch)))
+    doing = f"measuring {batch[0].input_tokens} tokens in and {batch[0].output_tokens} out at concurrency {levels}"
     keep = turn.directory / str(len(turn.commands) + 1)
-    found = turn.execute(spec, keep, client.key_variable, (REPORT,))
+    found = turn.execute(spec, keep, client.key_variable, (REPORT,), doing)
     if not found["succeeded"]:
         raise NodeError(f"{installed.module} {found['ending']}.", log=found["log"])
     try:

@@ -33,7 +33,7 @@ class Target:
     venvs: list[str]  # where to look for load clients, first choice first
     trust_remote_code: bool = False
     arm: str = ""
-    env: dict[str, str] = field(default_factory=dict)
+    client_env: dict[str, str] = field(default_factory=dict)  # for load clients outside a container
 
     @classmethod
     def of(cls, deployment: Deployment, job: str, **rest: Any) -> Target:
@@ -86,16 +86,18 @@ class Turn:
         except NodeError as error:
             raise (NodeError(self.overrun) if error.details.get("timed_out") else error) from None
 
-    def execute(self, spec: JobSpec, keep: Path, key_variable: str, outputs: tuple[str, ...] = ()) -> dict[str, Any]:
+    def execute(self, spec: JobSpec, keep: Path, key_variable: str, outputs: tuple[str, ...] = (), doing: str = "") -> dict[str, Any]:
         """Run a job of its own, so that all it starts is ended with it. Its log and `outputs` are moved to `keep`."""
         deployment, key = self.target.deployment, self.target.endpoint.api_key
-        spec = replace(spec, env={**self.target.env, **spec.env}, deadline=self.seconds_left(), grace=TASK_GRACE)
+        spec = replace(spec, deadline=self.seconds_left(), grace=TASK_GRACE)
         job = control.directory(deployment, TASK_JOB)
         self.commands.append(spec.argv)
         try:
             control.start(deployment, TASK_JOB, spec, Secrets(env={key_variable: key} if key else {}))
-            while (found := control.wait(deployment, TASK_JOB, PROGRESS_SECONDS))["pending"]:
-                print(f"{self.directory.name}: {tail(job.log, 1).strip()[-120:] or 'starting'}", flush=True)
+            found: dict[str, Any] = {"pending": True}
+            while found["pending"]:
+                print(f"{self.directory.name}: {doing or tail(job.log, 1) or 'running'}", flush=True)
+                found = control.wait(deployment, TASK_JOB, PROGRESS_SECONDS)
             keep.mkdir(exist_ok=True)
             for name in (job.log.name, *spec.files, *outputs):
                 if (job.path / name).exists():

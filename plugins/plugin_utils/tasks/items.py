@@ -47,7 +47,8 @@ def read(
     )
     try:
         text = _decoded(_content(file), encoding)
-        rows = _jsonl(text, names) if re.match(r"\s*(\{|\[\s*\{)", text) else _csv(text, names)
+        is_json = file.lower().endswith((".jsonl", ".ndjson", ".json")) or re.match(r"\s*(\{|\[\s*\{)", text)
+        rows = _jsonl(text, names) if is_json else _csv(text, names)
         found = [_item(*row) for row in itertools.islice(rows, MAX_ITEMS + 1)]
     except BadLine as error:
         raise BadSetting(f"{file} {error}.") from error
@@ -100,6 +101,8 @@ def _place(keys: Sequence[str], names: Sequence[str], line: int) -> int:
 
 
 def _jsonl(text: str, names: Names) -> Iterator[Row]:
+    if text.lstrip().startswith("["):
+        raise BadLine(1, "this is a JSON array; write one object on each line, as `jq -c '.[]'` does")
     for line, content in enumerate(text.split("\n"), 1):
         content = content.strip().lstrip("\ufeff")
         if not content:

@@ -80,7 +80,7 @@ def test_json_values_keep_their_spelling(read):
         (JSONL + '{"prompt": "a"}', "line 3: no field is named as the expected"),
         (JSONL + '{"prompt": "a", "expected": ["b"]}', "line 3: the expected answer is not text"),
         (JSONL + '{"prompt": "\\ud800", "expected": "b"}', "line 3: the prompt has half of a surrogate pair"),
-        ('[{"prompt": "a", "expected": "b"}]', "line 1: not one JSON object"),
+        ('[{"prompt": "a", "expected": "b"}]', "line 1: this is a JSON array"),
         ("prompt,expected\n", "has no items"),
         ("", "has no items"),
         (b"PK\x03\x04", "is a workbook"),

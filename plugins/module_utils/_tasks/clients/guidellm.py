@@ -12,6 +12,8 @@ from ..target import Target
 from .base import REPORT, Client
 
 SCENARIO = "scenario.json"
+# Its scheduler loses the last request if a poll for updates times out just as that ends. Requests don't wait on polls.
+ENV = {"GUIDELLM__MP_POLL_INTERVAL": "0.5"}
 
 
 class Guidellm(Client):
@@ -19,7 +21,6 @@ class Guidellm(Client):
     oldest = (0, 8)
     key_variable = "GUIDELLM__SPEC__BACKEND__API_KEY"
     needs_ignore_eos = False
-    # Its scheduler can shut down just before it has read the last request's update.
     may_lose_last_request = True
 
     def batches(self, trials: list[Trial]) -> list[list[Trial]]:
@@ -53,7 +54,7 @@ class Guidellm(Client):
         }
         sweep = [{"profile.streams": trial.concurrency, "constraints[0].count": trial.requests} for trial in batch]
         scenario = json.dumps({"spec": spec, "benchmarks": sweep}, indent=1)
-        return JobSpec(argv=["run", "--config", SCENARIO, "--disable-console"], files={SCENARIO: scenario})
+        return JobSpec(argv=["run", "--config", SCENARIO, "--disable-console"], env=ENV, files={SCENARIO: scenario})
 
     def read(self, report: dict[str, Any]) -> list[Outcome]:
         return [_outcome(benchmark) for benchmark in report["benchmarks"]]

@@ -1,0 +1,159 @@
+"""The job that takes this node's arms in turn: refuse or start, run the tasks, stop, and see the GPUs come back."""
+
+from __future__ import annotations
+
+import itertools
+import shutil
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from .._core.errors import NodeError
+from .._core.files import read_json
+from .._jobs import control
+from .._jobs.collect import collect
+from .._jobs.spec import from_options
+from .._serve.examination import version
+from .._tasks.runner import run_tasks
+from .._tasks.target import Target
+from . import refusals
+from .launch import ORDER_FILE, POLL_SECONDS, SECRETS_FILE, SERVER_JOB, Launch
+from .refusals import Refusal
+
+GPU_POLL_SECONDS = 1
+TENANT_LEAVES_SECONDS = 15
+# A server's own deadline matters only if this program hangs. It leaves time to end a task first.
+SERVER_LATER_SECONDS = 5
+
+
+class ArmRun:
+    def __init__(self, launch: Launch, arm: dict[str, Any], secrets: dict[str, Any], patience: float) -> None:
+        self.launch = launch
+        self.deployment = launch.deployment
+        self.arm = arm
+        self.name: str = arm["name"]
+        self.secrets = secrets
+        self.patience = patience
+        self.directory = launch.directory / "arms" / self.name
+        self.report: dict[str, Any] = {"refusal": None, "server": None, "tasks": [], "directory": str(self.directory)}
+
+    def run(self) -> None:
+        began = time.monotonic()
+        refusal = self._refusal()
+        if not refusal and self.arm["together"]:
+            self._publish("waiting", "waiting for the other nodes")
+            self._wait_until(lambda: self.launch.word(self.name))
+        if not refusal and self.launch.word(self.name) != "stop":
+            refusal = self._too_late() or self._serve()
+        self.report.update(refusal=refusal and refusal._asdict(), seconds=round(time.monotonic() - began, 2))
+        self._publish("done", f"refused: {refusal.reason}" if refusal else "done")
+
+    def _refusal(self) -> Refusal | None:
+        if refusal := self._too_late() or next(refusals.of_weights(self.arm), None):
+            return refusal
+        deadline = min(time.monotonic() + self.patience, self.launch.cutoff)
+        while (refusal := next(refusals.of_machine(self.arm), None)) and time.monotonic() < deadline:
+            time.sleep(GPU_POLL_SECONDS)
+        return refusal
+
+    def _too_late(self) -> Refusal | None:
+        if time.monotonic() < self.launch.cutoff:
+            return None
+        waited = self.arm["together"] and self.report.get("stage") and not self.launch.word(self.name)
+        return Refusal("window.time", "no controller came to start it" if waited else "the window had no time left", "")
+
+    def _serve(self) -> Refusal | None:
+        spec, secrets = from_options({**self.arm["job"], **self.secrets})
+        left = self.launch.cutoff - time.monotonic()
+        ready = spec.ready and {**spec.ready, "timeout": min(spec.ready["timeout"], round(left, 1))}
+        self._publish("serving", "starting the server")
+        try:
+            control.start(
+                self.deployment, SERVER_JOB, replace(spec, ready=ready, deadline=left + SERVER_LATER_SECONDS), secrets
+            )
+        except NodeError as error:
+            return Refusal("window.server_died", str(error), error.details.get("log", ""))
+        try:
+            if ready:
+                return self._lead()
+            self._support()
+            return None
+        finally:
+            self._stop()
+
+    def _lead(self) -> Refusal | None:
+        found = control.wait(self.deployment, SERVER_JOB, float("inf"), until_ready=True)
+        if found["state"] != "ready":
+            code = "window.server_late" if found["reason"] == "not_ready" else "window.server_died"
+            return Refusal(code, f"the server {found['ending']}", collect(self.deployment, found)["log"])
+        package = self.arm["package"]
+        self.report.update(
+            ready=found["ready"], engine_version=package and version(self.deployment, SERVER_JOB, package)
+        )
+        target = Target.of(self.deployment, SERVER_JOB, arm=self.name, **self.arm["target"])
+        for result in run_tasks(
+            self.arm["tasks"], target, self.directory / "tasks", self.launch.cutoff, self.arm["reserved"]
+        ):
+            self.report["tasks"].append(result)
+            self._publish("serving", f"{result['name']}: {result['status']}")
+        return None
+
+    def _support(self) -> None:
+        """A rank without the API stays until the controller says that the tasks are over."""
+        self._wait_until(
+            lambda: (
+                self.launch.word(self.name) == "stop"
+                or control.status(self.deployment, SERVER_JOB)["state"] not in control.LIVE
+            )
+        )
+
+    def _stop(self) -> None:
+        print(f"{self.name}: stopping the server", flush=True)
+        began, left = time.monotonic(), ""
+        try:
+            control.stop(self.deployment, SERVER_JOB)
+        except NodeError as error:
+            left = str(error)
+        found = collect(self.deployment, control.status(self.deployment, SERVER_JOB), patterns=self.arm["patterns"])
+        for log in control.directory(self.deployment, SERVER_JOB).path.glob("log*"):
+            shutil.copyfile(log, self.directory / f"server.{log.name}")
+        used, problems = self._gpus_after()
+        self.report["server"] = {
+            **{key: found["job"].get(key) for key in ("reason", "ending", "killed", "culprit")},
+            "log": found["log"],
+            "log_lines": found["matches"],
+            "left": left,
+            "stop_seconds": round(time.monotonic() - began, 2),
+            "gpu_memory_after_mib": used or None,
+            "gpu_problems": [problem._asdict() for problem in problems],
+        }
+
+    def _gpus_after(self) -> tuple[dict[str, float | None], list[Refusal]]:
+        last_moment = self.launch.stop_by - SERVER_LATER_SECONDS
+        deadline = min(time.monotonic() + self.arm["job"]["grace"], last_moment)
+        while True:
+            used, problems = refusals.gpu_state(self.arm)
+            problems = [problem for problem in problems if problem.code == "window.gpu_memory"]
+            if not problems or time.monotonic() >= deadline:
+                return used, problems
+            time.sleep(GPU_POLL_SECONDS)
+
+    def _wait_until(self, condition: Callable[[], object]) -> None:
+        while not condition() and time.monotonic() < self.launch.cutoff:
+            time.sleep(POLL_SECONDS)
+
+    def _publish(self, stage: str, news: str) -> None:
+        print(f"{self.name}: {news}", flush=True)
+        self.report["stage"] = stage
+        self.launch.publish(self.name, self.report)
+
+
+def main(job_dir: Path) -> None:
+    launch = Launch(read_json(job_dir / ORDER_FILE))
+    secrets = read_json(launch.warden_dir / SECRETS_FILE)
+    # A paused tenant may take a moment to let go of its GPUs and its port.
+    patience = itertools.chain([TENANT_LEAVES_SECONDS] if launch.order["tenants"] else [], itertools.repeat(0))
+    for arm in launch.order["arms"]:
+        ArmRun(launch, arm, secrets.get(arm["name"], {}), next(patience)).run()

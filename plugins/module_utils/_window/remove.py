@@ -1,0 +1,23 @@
+"""Teardown closes a window, and pays a resume that is still owed."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._core.deployment import Deployment
+from .._jobs import control
+from . import clock, tenants
+from .launch import WARDEN_JOB
+
+
+def _resume(deployment: Deployment, entry: dict[str, Any]) -> None:
+    control.stop(deployment, WARDEN_JOB)  # a live one resumes its tenants as it goes
+    if deployment.entry(tenants.KIND, entry["key"]):
+        tenants.resume(deployment, entry)
+
+
+def _window(deployment: Deployment, entry: dict[str, Any]) -> None:
+    control.stop(deployment, WARDEN_JOB)
+
+
+REMOVERS = {tenants.KIND: ("workloads", _resume), clock.KIND: ("workloads", _window)}

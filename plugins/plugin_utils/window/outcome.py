@@ -1,0 +1,171 @@
+"""What came of a launch: the nodes' reports, judged against the plan that they were launched with."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from ..core.findings import Finding
+from ..core.run import Run
+from ..core.step import Result
+from ..tasks import baseline, verdict
+from ..tasks.metrics import section
+from ..tasks.results import record_result
+from . import log_lines
+from .checks import FINISHED, GPU_RETURNED, ON_TIME, REFUSALS, RESUMED, STOPPED, TENANT
+from .receipt import receipt
+
+Plan = Mapping[str, Any]
+Reports = Mapping[str, Mapping[str, Any]]  # of one arm, by node
+
+DESCRIBED = ("name", "nodes", "model", "revision", "weights", "engine", "image")
+
+
+def open_section(run: Run, plan: Plan, *, attached: bool) -> None:
+    window = plan["window"]
+    times = {key: datetime.fromtimestamp(window[key], UTC).isoformat(timespec="seconds") for key in ("opened", "ends")}
+    known = {"id": window["id"], **times, "restore_budget": plan["restore_budget"], "attached": attached}
+    run.sections["window"] = {**known, "tenants": [], "arms": []}
+
+
+def judge(run: Run, plan: Plan, collected: Mapping[str, Result]) -> None:
+    """`collected` is by node, and lacks those that were lost."""
+    for arm in plan["arms"]:
+        run.sections["window"]["arms"].append(_judge_arm(run, arm, collected))
+    for node, result in collected.items():
+        if result["outcome"]:
+            run.add(_handed_back(node, result["outcome"]))
+            run.sections["window"]["tenants"] += _tenants(node, result["outcome"])
+
+
+def refused(arm: str, refusal: Mapping[str, Any]) -> Finding:
+    check = REFUSALS[refusal["code"]]
+    return check.failed(refusal["node"], arm, measured=refusal["reason"], evidence=refusal["output"])
+
+
+def resumes(node: str, problems: Mapping[str, str | None]) -> Iterator[Finding]:
+    for name, problem in problems.items():
+        yield RESUMED.failed(node, name, measured=problem) if problem else RESUMED.passed(node, name, measured="is up")
+
+
+def _judge_arm(run: Run, arm: Plan, collected: Mapping[str, Result]) -> dict[str, Any]:
+    name, leader = arm["name"], arm["nodes"][0]
+    reports = {
+        node: report for node in arm["nodes"] if (report := collected.get(node, {}).get("reports", {}).get(name))
+    }
+    servers = {node: report["server"] for node, report in reports.items() if report["server"]}
+    led, refusal = reports.get(leader, {}), arm["refusal"] or _refusal(reports)
+    ready = led.get("ready") or {}
+    entry = {
+        **{key: arm[key] for key in DESCRIBED},
+        "engine_version": led.get("engine_version"),
+        "refusal": refusal,
+        "boot_seconds": ready.get("first_token_seconds"),
+        "seconds": led.get("seconds"),
+        "ranks": [_rank(rank, servers.get(rank["node"], {})) for rank in arm["ranks"]],
+    }
+    findings, gates = len(run.findings), len(section(run)["gates"])
+    if refusal:
+        # Any other code is that of the finding which kept the window from opening.
+        run.add([refused(name, refusal)] if refusal["code"] in REFUSALS else [])
+    else:
+        run.add(_finished(arm, reports, collected))
+        for result in led.get("tasks", []):
+            record_result(run, result, leader, name)
+        if ready and servers:
+            run.add(
+                log_lines.judge(name, arm["rules"], {node: server["log_lines"] for node, server in servers.items()})
+            )
+        section(run)["context"].update(
+            baseline.server_context(name, entry, arm["ranks"][0]["argv"], arm["ranks"][0]["env"])
+        )
+        verdict.enforce(run, arm["gates"], run.notes["baseline"])
+    for node, server in servers.items():
+        run.add(_cleaned_up(node, name, server))
+    causes = list(dict.fromkeys(finding.id for finding in run.findings[findings:] if finding.stops))
+    entry["verdict"] = "refused" if refusal else "fail" if causes else "pass"
+    cause = f"{refusal['code']}: {refusal['reason'][:160]}" if refusal else ", ".join(causes)
+    rows = f"{leader}:{led['directory']}" if led else ""
+    return {**entry, "receipt": receipt(entry, cause, section(run)["gates"][gates:], arm["gates"], rows)}
+
+
+def _refusal(reports: Reports) -> dict[str, Any] | None:
+    """Where a rank was stopped because another failed, the other's ending and log are the cause."""
+    for node, report in reports.items():
+        if report["refusal"]:
+            culprit = (report["server"] or {}).get("culprit") or node
+            if culprit != node and (server := reports.get(culprit, {}).get("server")):
+                return {
+                    **report["refusal"],
+                    "node": culprit,
+                    "reason": f"its rank {server['ending']}",
+                    "output": server["log"],
+                }
+            return {**report["refusal"], "node": node}
+    return None
+
+
+def _rank(planned: Plan, server: Mapping[str, Any]) -> dict[str, Any]:
+    measured = {key: server.get(key) for key in ("stop_seconds", "gpu_memory_after_mib", "killed")}
+    return {**planned, "log_lines": server.get("log_lines", []), **measured}
+
+
+def _finished(arm: Plan, reports: Reports, collected: Mapping[str, Result]) -> Iterator[Finding]:
+    leader = reports.get(arm["nodes"][0], {})
+    # Some engines' workers leave by themselves once the first rank has stopped.
+    undisturbed = bool(leader.get("tasks")) and all(task["status"] != "fail" for task in leader["tasks"])
+    for node in arm["nodes"]:
+        report, outcome = reports.get(node), collected.get(node, {}).get("outcome")
+        if not report or report["stage"] != "done":
+            said = outcome["ending"] if outcome else "The node was lost, or never got the arm."
+            yield FINISHED.unknown(node, arm["name"], measured=said, evidence=outcome["log"] if outcome else "")
+        elif not (server := report["server"]):
+            yield FINISHED.unknown(node, arm["name"], measured="It was not started, since another node was not there.")
+        elif server["reason"] != "stopped" and not (undisturbed and report is not leader):
+            yield FINISHED.failed(node, arm["name"], measured=f"its rank {server['ending']}", evidence=server["log"])
+        else:
+            yield FINISHED.passed(node, arm["name"])
+
+
+def _cleaned_up(node: str, arm: str, server: Mapping[str, Any]) -> Iterator[Finding]:
+    if server["left"]:
+        yield STOPPED.failed(node, arm, measured=server["left"])
+    else:
+        yield STOPPED.passed(node, arm, measured="it took KILL" if server["killed"] else "TERM was enough")
+    used = server["gpu_memory_after_mib"] or {}
+    report = GPU_RETURNED.unknown if None in used.values() else GPU_RETURNED.failed
+    for problem in server["gpu_problems"]:
+        yield report(node, arm, measured=problem["reason"], evidence=problem["output"])
+    if used and not server["gpu_problems"]:
+        yield GPU_RETURNED.passed(node, arm, measured=f"{max(used.values()):.0f} MiB in use")
+
+
+def _handed_back(node: str, outcome: Mapping[str, Any]) -> Iterator[Finding]:
+    for left in outcome["left"]:
+        yield STOPPED.failed(node, measured=left)
+    for name, tenant in outcome["tenants"].items():
+        if tenant["problem"]:
+            yield TENANT.failed(node, name, measured=tenant["problem"])
+    yield from resumes(node, outcome["resumed"])
+    spare = outcome["seconds_to_spare"]
+    if spare is None:
+        yield ON_TIME.unknown(node, measured=outcome["ending"], fix="it is handed back now; see why the job died")
+    elif spare < 0:
+        yield ON_TIME.failed(node, measured=f"{-spare:g} s late")
+    else:
+        yield ON_TIME.passed(node, measured=f"{spare:g} s to spare")
+
+
+def _tenants(node: str, outcome: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    for name in {**outcome["tenants"], **outcome["resumed"]}:
+        tenant = outcome["tenants"].get(name, {"paused": True, "problem": ""})
+        problem = outcome["resumed"].get(name)
+        resumed = name in outcome["resumed"] and not problem
+        yield {
+            "node": node,
+            "name": name,
+            "paused": tenant["paused"],
+            "resumed": resumed,
+            "problem": problem or tenant["problem"],
+        }

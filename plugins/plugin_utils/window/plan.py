@@ -1,0 +1,175 @@
+"""From a declared arm and what its nodes were found to hold, to each node's order."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ...module_utils._window.launch import SERVER_JOB
+from ..containers import gpus
+from ..core.run import Node, Run
+from ..serve.engine import engine_named
+from ..serve.ranks import JobOptions, rank_jobs
+from ..tasks.steps import venvs
+from ..tasks.verdict import gates_of
+from ..weights.model import CONTAINER_ROOT
+from ..weights.views import checkpoint_mounts
+from .checks import GPU_MEMORY, PLANNED, SNAPSHOT
+from .log_lines import ALWAYS_KEPT
+from .settings import Arm
+
+SECRET_OPTIONS = ("secret_env", "secret_files", "api_key")
+
+Surveys = Mapping[str, Mapping[str, Any]]  # of one arm, by node
+Refusal = dict[str, str]
+
+
+@dataclass
+class Planned:
+    arm: Arm
+    refusal: Refusal | None = None  # known before the window, so no node gets the arm
+    checkpoint: Mapping[str, Any] = field(default_factory=dict)
+    orders: dict[str, dict[str, Any]] = field(default_factory=dict)  # by node
+    secrets: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def refuse(self, refusal: Refusal) -> None:
+        self.refusal, self.orders = self.refusal or refusal, {}
+
+    def described(self) -> dict[str, Any]:
+        """What judging the arm takes. Nodes keep it, so a run that attaches needs nothing from this one."""
+        arm, shared = self.arm, self.arm.shared
+        return {
+            "name": arm.name,
+            "nodes": arm.nodes,
+            "model": shared["model"],
+            "revision": self.checkpoint.get("commit") or shared["model_revision"],
+            "weights": self.checkpoint.get("identity"),
+            "engine": shared["engine"],
+            "image": shared["image"],
+            "refusal": self.refusal,
+            "rules": _rules(arm),
+            "gates": gates_of(arm.tasks, arm=arm.name),
+            "ranks": [
+                {"node": node, "argv": order["job"]["argv"], "env": order["job"]["env"]}
+                for node, order in self.orders.items()
+            ],
+        }
+
+
+def refusal(code: str, node: str, reason: str, output: str = "") -> Refusal:
+    return {"code": code, "node": node, "reason": reason, "output": output}
+
+
+def question(arm: Arm, node: str) -> dict[str, Any]:
+    """What a node is asked about an arm before it can be planned."""
+    settings = arm.settings[node]
+    asked = {key: settings[key] for key in ("model", "image", "container_runtime", "venv", "sysfs_root")}
+    return {"name": arm.name, "revision": settings["model_revision"], "cache": settings["model_cache"], **asked}
+
+
+def scratch(node: Node) -> str:
+    return f"{node.deployment_dir}/tmp"
+
+
+def plan(run: Run, arm: Arm, surveys: Surveys) -> Planned:
+    nodes = [_as_the_arm_sees(run.nodes[name], arm, surveys[name]) for name in arm.nodes]
+    planned = Planned(arm, next(_obstacles(arm, nodes, surveys), None), surveys[arm.nodes[0]]["checkpoint"] or {})
+    if planned.refusal:
+        return planned
+    # Nodes may keep the model in different places, and each rank is given its own.
+    views = {node.name: _weights(node, surveys[node.name]["checkpoint"]) for node in nodes}
+    jobs: dict[str, JobOptions] = {}
+    for path in dict.fromkeys(view["path"] for view in views.values()):
+        mounts = [mount for view in views.values() for mount in view["mounts"]]
+        made = rank_jobs(run, nodes, {**planned.checkpoint, "path": path, "mounts": mounts}, SERVER_JOB)
+        jobs.update({name: job for name, job in made.items() if views[name]["path"] == path})
+    for node in nodes:
+        job = jobs[node.name]
+        planned.secrets[node.name] = {key: job.pop(key) for key in SECRET_OPTIONS if key in job}
+        planned.orders[node.name] = _order(arm, node, job, planned.checkpoint["identity"])
+    return planned
+
+
+def _as_the_arm_sees(node: Node, arm: Arm, survey: Mapping[str, Any]) -> Node:
+    seen = {**node.seen, "deployment": {**node.seen["deployment"], "venv": survey["venv"]}}
+    return replace(node, settings=arm.settings[node.name], seen={**seen, "containers": survey["containers"]})
+
+
+def _obstacles(arm: Arm, nodes: list[Node], surveys: Surveys) -> Iterator[Refusal]:
+    for node in nodes:
+        survey, first = surveys[node.name], surveys[nodes[0].name]["checkpoint"]
+        if survey["refusal"]:
+            yield {**survey["refusal"], "node": node.name}
+        elif (identity := survey["checkpoint"]["identity"]) != first["identity"]:
+            reason = f"its copy of the model differs from that on {nodes[0].name}"
+            yield refusal(SNAPSHOT.id, node.name, reason, f"{identity}, expected {first['identity']}")
+        if (containers := survey["containers"]) and not containers["image"]:
+            reason = containers["problem"] or f"the image {node.settings['image']} is not on this node"
+            yield refusal(PLANNED.id, node.name, reason)
+        if error := node.seen.get("gpus", {"error": "they were not observed"})["error"]:
+            yield refusal(GPU_MEMORY.id, node.name, "its GPUs can't be read", error)
+    # One list names the GPUs of all of the arm's nodes.
+    absent = set.intersection(*(set(gpus.unmatched(node)) for node in nodes))
+    for node in nodes:
+        if absent or (node.settings["gpus"] and not gpus.selected(node)):
+            present = ", ".join(str(gpu["uuid"]) for gpu in gpus.selected(node, [])) or "none"
+            wanted = ", ".join(sorted(absent) or node.settings["gpus"])
+            yield refusal(PLANNED.id, node.name, f"it has no GPU {wanted}", f"its GPUs are: {present}")
+
+
+def _weights(node: Node, checkpoint: Mapping[str, Any]) -> dict[str, Any]:
+    directory, mounts = checkpoint["root"], []
+    if node.settings["image"]:
+        directory = f"{CONTAINER_ROOT}/{checkpoint['identity'][:12]}"
+        mounts = [{**mount, "node": node.name} for mount in checkpoint_mounts(checkpoint, directory)]
+    return {"path": posixpath.join(directory, checkpoint["entry"]).rstrip("/"), "mounts": mounts}
+
+
+def _confinement(node: Node) -> dict[str, str]:
+    """Keeps what a process writes under the state directory. Compile caches follow HOME, and so outlast the window."""
+    home = f"{node.seen['deployment']['state_dir']}/cache/home"
+    return {
+        "TMPDIR": scratch(node),
+        "HOME": home,
+        "XDG_CACHE_HOME": f"{home}/.cache",
+        "XDG_CONFIG_HOME": f"{home}/.config",
+        "HF_HOME": f"{home}/.cache/huggingface",
+        "TORCHINDUCTOR_CACHE_DIR": f"{home}/.cache/torchinductor",
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTHONUSERBASE": f"{node.seen['deployment']['home']}/.local",
+    }
+
+
+def _order(arm: Arm, node: Node, job: JobOptions, identity: str) -> dict[str, Any]:
+    settings, confinement = node.settings, _confinement(node)
+    leads = "ready" in job
+    if "container" not in job:
+        job = {**job, "env": confinement | job["env"]}
+    meeting = [job["group"]["port"], job["group"]["port"] + 1] if "group" in job else []
+    # A harness keeps the user's home, where its data sets are.
+    tasks = [{**task, "env": {"TMPDIR": scratch(node), **task["env"]}} if "env" in task else task for task in arm.tasks]
+    return {
+        **question(arm, node.name),
+        "identity": identity,
+        "together": len(arm.nodes) > 1,
+        "job": {**job, "directories": [*job["directories"], confinement["HOME"]]},
+        "package": engine_named(settings["engine"]).package,
+        "ports": [job["ready"]["port"], *meeting] if leads else [],
+        "gpus": job["facts"]["gpus"],
+        "ceiling_mib": settings["window_gpu_ceiling_mib"],
+        "allowed": settings["window_gpu_allow"],
+        "patterns": [*ALWAYS_KEPT, *(pattern for patterns in _rules(arm).values() for pattern in patterns)],
+        "tasks": tasks if leads else [],
+        "target": {
+            "model_path": job["facts"]["model_path"],
+            "venvs": venvs(settings),
+            "trust_remote_code": settings["trust_remote_code"],
+            "client_env": confinement,
+        },
+    }
+
+
+def _rules(arm: Arm) -> dict[str, list[str]]:
+    return {kind: arm.shared[f"window_{kind}"] for kind in ("require", "forbid", "warn")}

@@ -1,0 +1,132 @@
+"""All that can be known before the window opens. Under --check, it is all that happens."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ...module_utils._core.errors import NodeError
+from ...module_utils._tasks.clients.choice import choose
+from ...module_utils._weights import cache
+from ..core.findings import Finding
+from ..core.run import Run
+from ..core.step import Result
+from ..core.wording import value as worded
+from ..serve.engine import engine_named
+from .checks import (
+    BUDGET,
+    DROPPABLE,
+    GPU_MEMORY,
+    GPU_PROCESS,
+    LOGOUT,
+    PINNED,
+    PLANNED,
+    PORT,
+    REFUSALS,
+    SNAPSHOT,
+    TENANT,
+)
+from .outcome import refused
+from .plan import Planned, refusal
+from .settings import Declared
+
+
+def logout(node: str, answer: Mapping[str, Any]) -> Finding:
+    if answer["survives"] is None:
+        return LOGOUT.unknown(node, measured=answer["reason"])
+    return (LOGOUT.passed if answer["survives"] else LOGOUT.failed)(node, measured=answer["reason"])
+
+
+def tenants(node: str, found: Mapping[str, Mapping[str, Any]]) -> Iterator[Finding]:
+    for name, tenant in found.items():
+        if tenant["missing"]:
+            yield TENANT.failed(node, name, measured=f"there is no program {tenant['missing'][0]}")
+        elif tenant["absence"]:
+            yield TENANT.failed(
+                node, name, measured=f"its check fails, so a resume could not be verified: {tenant['absence']}"
+            )
+        else:
+            yield TENANT.passed(node, name, measured="is up")
+
+
+def refuse_the_unrunnable(plans: Sequence[Planned], results: Mapping[str, Result]) -> None:
+    """Also settles on the load clients. Arms that leave the choice open share one, since they are compared."""
+    for planned in plans:
+        for node in list(planned.orders):
+            for missing in results[node]["arms"][planned.arm.name]["missing"]:
+                planned.refuse(refusal(PLANNED.id, node, f"{missing} was not found"))
+    loads = [
+        (planned, task, results[planned.arm.nodes[0]]["arms"][planned.arm.name]["clients"])
+        for planned in plans
+        if planned.orders
+        for task in planned.orders[planned.arm.nodes[0]]["tasks"]
+        if task["kind"] == "load"
+    ]
+    open_choice = [(planned, clients) for planned, task, clients in loads if task["client"] == "auto" and clients]
+    common = set.intersection(*(set(clients) for _, clients in open_choice)) if open_choice else set()
+    all_ignore_eos = all(_takes_ignore_eos(planned) for planned, _ in open_choice)
+    for planned, task, clients in loads:
+        try:
+            if task["client"] == "auto":
+                task["client"] = choose("auto", common.intersection(clients), ignore_eos=all_ignore_eos)
+            choose(task["client"], clients, ignore_eos=_takes_ignore_eos(planned))
+        except NodeError as error:
+            found = f"at hand for this arm: {worded(clients)}; for all arms: {worded(sorted(common))}"
+            planned.refuse(refusal(PLANNED.id, planned.arm.nodes[0], str(error).rstrip("."), found))
+
+
+def _takes_ignore_eos(planned: Planned) -> bool:
+    return engine_named(planned.arm.shared["engine"]).package in ("vllm", "sglang")
+
+
+def seconds_needed(plans: Sequence[Planned]) -> dict[str, float]:
+    """By node, at the worst. A multi-node arm begins when the last of its nodes is free."""
+    busy: dict[str, float] = {}
+    for planned in plans:
+        start = max((busy.get(node, 0) for node in planned.orders), default=0)
+        busy.update(dict.fromkeys(planned.orders, start + planned.arm.seconds))
+    return busy
+
+
+def budget(declared: Declared, plans: Sequence[Planned], seconds_left: float) -> Iterator[Finding]:
+    usable = seconds_left - declared.restore_budget
+    expected = (
+        f"at most {max(usable, 0):.0f} s ({seconds_left:.0f} s left, less {declared.restore_budget:g} s to restore)"
+    )
+    for node, needed in seconds_needed(plans).items():
+        needed += sum(tenant["timeout"] for tenant in declared.tenants[node])
+        tasks = [task for planned in plans if node in planned.orders for task in planned.arm.tasks]
+        with_droppable = needed + sum(task["budget"] for task in tasks if task["droppable"])
+        yield (BUDGET.passed if needed <= usable else BUDGET.failed)(node, measured=f"{needed:g} s", expected=expected)
+        if needed <= usable < with_droppable:
+            yield DROPPABLE.failed(node, measured=f"{with_droppable:g} s", expected=expected)
+
+
+def pinned(planned: Planned) -> Iterator[Finding]:
+    shared, commit = planned.arm.shared, planned.checkpoint.get("commit")
+    if commit and not cache.is_path(shared["model"]) and not commit.startswith(shared["model_revision"] or " "):
+        fix = f"set model_revision: {commit} in arm {planned.arm.name}"
+        yield PINNED.failed(
+            planned.arm.nodes[0], planned.arm.name, measured=shared["model_revision"] or "main", fix=fix
+        )
+
+
+def forecast(run: Run, declared: Declared, planned: Planned, results: Mapping[str, Result]) -> Iterator[Finding]:
+    """The refusals that an arm would meet if the window opened now."""
+    name = planned.arm.name
+    if planned.refusal:
+        would_download = planned.refusal["code"] == SNAPSHOT.id and planned.refusal["node"] in run.notes["downloading"]
+        if would_download and not cache.is_path(planned.arm.shared["model"]):
+            yield SNAPSHOT.skipped(planned.refusal["node"], name, measured="it would be downloaded first")
+        else:
+            yield refused(name, planned.refusal)
+    for node, order in planned.orders.items():
+        yield from (check.passed(node, name) for check in (SNAPSHOT, PLANNED))
+        found = results[node]["arms"][name]["refusals"]
+        for each in found:
+            if declared.tenants[node]:
+                yield REFUSALS[each["code"]].skipped(node, name, measured=f"{each['reason']}, until a tenant is paused")
+            else:
+                yield refused(name, {**each, "node": node})
+        asked = [*([GPU_PROCESS, GPU_MEMORY] if order["gpus"] else []), *([PORT] if order["ports"] else [])]
+        yield from (check.passed(node, name) for check in asked if all(each["code"] != check.id for each in found))

@@ -1,0 +1,38 @@
+"""The window's part in its flow."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ..core.run import Run
+from ..serve import validation
+from ..tasks import baseline, verdict
+from ..tasks import stage as tasks
+from ..tasks.fields import BadSetting
+from . import settings
+from .steps import Progress
+
+
+def validate(run: Run) -> Iterator[str]:
+    try:
+        declared = settings.parse(run)
+        run.notes["baseline"] = baseline.load(run)
+    except BadSetting as error:
+        yield str(error)
+        return
+    for arm in declared.arms:
+        for each in arm.settings.values():
+            yield from (f"Arm {arm.name}: {problem}" for problem in validation.problems(each, len(arm.nodes)))
+    run.notes["window"] = Progress(declared)
+
+
+def summary(record: Mapping[str, Any]) -> Iterator[str]:
+    yield from tasks.summary(record)
+    if window := record.get("window"):
+        yield f"Window:    {window['id']}, until {window['ends']}{' (attached)' if window['attached'] else ''}"
+        yield from (arm["receipt"] for arm in window["arms"])
+
+
+def stats(record: Mapping[str, Any]) -> dict[str, Any]:
+    return {**verdict.stats(record), "receipts": [arm["receipt"] for arm in record.get("window", {}).get("arms", [])]}

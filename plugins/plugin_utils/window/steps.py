@@ -1,0 +1,292 @@
+"""A window's steps. The nodes do the work by themselves; the controller only advances multi-node arms, and collects."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from ...module_utils._weights import cache
+from ...module_utils._window.launch import WARDEN_JOB
+from ...module_utils._window.tenants import KIND as RESUME
+from ..core import wording
+from ..core.checks import LEASE
+from ..core.run import Node, Run
+from ..core.step import Call, Result, Secret, Step, owned
+from . import outcome, plan, rehearsal
+from .checks import LAUNCHED, RESUMED, TIME
+from .plan import Planned
+from .settings import Declared
+
+Calls = Mapping[str, Call]
+Results = Mapping[str, Result]
+
+
+@dataclass
+class Progress:
+    """Where this run is in the window."""
+
+    declared: Declared
+    window: dict[str, Any] | None = None  # one that is open already
+    plans: list[Planned] = field(default_factory=list)
+    launch: str | None = None  # the id of the run that launched the arms
+    plan: dict[str, Any] = field(default_factory=dict)  # as the nodes keep it
+    together: list[dict[str, Any]] = field(default_factory=list)  # multi-node arms still to be advanced
+    word: str = "stop"
+
+    def follow(self, launch: str, kept: dict[str, Any]) -> None:
+        self.launch, self.plan = launch, kept
+        self.together = [arm for arm in kept["arms"] if len(arm["ranks"]) > 1]
+
+
+def _progress(run: Run) -> Progress:
+    progress: Progress = run.notes["window"]
+    return progress
+
+
+def _call(run: Run, node: str, state: str, *, show: str = "", **args: Any) -> Call:
+    return Call("window", owned(run, run.nodes[node], state=state, **args), show=show)
+
+
+def _has_launch(node: Node) -> bool:
+    return bool(node.job(WARDEN_JOB)["state"] != "absent")
+
+
+class Settle(Step):
+    """For any flow that changes nodes: pays a resume that an interrupted window still owes."""
+
+    cleans_up = True
+
+    def plan(self, run: Run) -> Calls:
+        owing = [node.name for node in run.reachable if node.entries(RESUME)]
+        return {node: _call(run, node, "settled") for node in owing}
+
+    def judge(self, run: Run, results: Results) -> None:
+        for node, result in results.items():
+            if run.check_mode:
+                run.add(
+                    RESUMED.skipped(node, name, measured="it is owed, and would be run") for name in result["resumed"]
+                )
+            else:
+                run.add(outcome.resumes(node, result["resumed"]))
+                # Paying it changed the ledger, and that is no other run's doing.
+                run.nodes[node].seen["deployment"]["revision"] = result["revision"]
+
+
+class Download(Step):
+    def plan(self, run: Run) -> Calls:
+        models: dict[str, list[dict[str, Any]]] = {}
+        wanted = run.settings["window_download"] and not any(map(_has_launch, run.reachable))
+        for arm in _progress(run).declared.arms if wanted else []:
+            for node, settings in arm.settings.items():
+                model = {
+                    "model": settings["model"],
+                    "revision": settings["model_revision"],
+                    "cache": settings["model_cache"],
+                }
+                if not cache.is_path(settings["model"]):
+                    models.setdefault(node, []).append({**model, "venv": settings["venv"]})
+        token = Secret("hf_token") if run.settings["hf_token"] else None
+        return {
+            node: _call(run, node, "downloaded", run_id=run.id, models=each, token=token)
+            for node, each in models.items()
+        }
+
+    def judge(self, run: Run, results: Results) -> None:
+        run.notes["downloading"] = [node for node, result in results.items() if result["changed"]]
+
+
+class Survey(Step):
+    cleans_up = True  # arms that were launched are collected even if a node is lost or a tenant stays down
+
+    def plan(self, run: Run) -> Calls:
+        arms = _progress(run).declared.arms if run.reachable else []
+        asked = {
+            node.name: [plan.question(arm, node.name) for arm in arms if node.name in arm.nodes]
+            for node in run.reachable
+        }
+        return {node: Call("window_info", owned(run, run.nodes[node], arms=each)) for node, each in asked.items()}
+
+    def judge(self, run: Run, results: Results) -> None:
+        if launch := next((result["launch"] for result in results.values() if result["launch"]), None):
+            self._attach(run, launch)
+        elif not run.stopped:
+            progress = _progress(run)
+            windows = [result["window"] for result in results.values() if result["window"]]
+            if windows and not run.settings["window_new"]:
+                window = min(windows, key=lambda window: window["seconds_left"])
+                progress.window = {**window, "asked": time.monotonic()}
+            run.add(rehearsal.logout(node, results[node]["logout"]) for node in progress.declared.tenants)
+            for arm in progress.declared.arms:
+                surveys = {node: results[node]["arms"][arm.name] for node in arm.nodes}
+                progress.plans.append(plan.plan(run, arm, surveys))
+
+    def _attach(self, run: Run, launch: Mapping[str, Any]) -> None:
+        progress = _progress(run)
+        theirs = [arm["name"] for arm in launch["plan"]["arms"]]
+        said = f"run {launch['id']} launched {', '.join(theirs)}, {'still live' if launch['live'] else 'not collected'}"
+        if run.check_mode:
+            run.add(LAUNCHED.unknown(None, measured=said, fix="run the playbook without --check to attach to them"))
+            return
+        progress.follow(launch["id"], launch["plan"])
+        outcome.open_section(run, launch["plan"], attached=True)
+        for arm in progress.declared.arms:
+            if arm.name not in theirs:
+                run.add(LAUNCHED.failed(None, arm.name, measured=f"it was not started: {said}"))
+
+
+class Rehearse(Step):
+    def plan(self, run: Run) -> Calls:
+        progress = _progress(run)
+        calls = {}
+        for node, tenants in progress.declared.tenants.items() if progress.plans else ():
+            orders = [planned.orders[node] for planned in progress.plans if node in planned.orders]
+            slim = [{**order, "tasks": [{**task, "items": None} for task in order["tasks"]]} for order in orders]
+            calls[node] = Call("window_info", owned(run, run.nodes[node], planned=slim, tenants=tenants))
+        return calls
+
+    def judge(self, run: Run, results: Results) -> None:
+        progress = _progress(run)
+        if run.stopped or not progress.plans:
+            return
+        declared, plans = progress.declared, progress.plans
+        rehearsal.refuse_the_unrunnable(plans, results)
+        for node, result in results.items():
+            run.add(rehearsal.tenants(node, result["tenants"]))
+            if (lease := run.nodes[node].seen["deployment"]["lease"]) and not run.settings["break_lease"]:
+                run.add(LEASE.failed(node, run.settings["name"], measured=f"run {lease['holder']} holds it"))
+        window = _window(run)
+        if window["seconds_left"] <= declared.restore_budget:
+            over = "the window is over, or has only its restore budget left"
+            run.add(
+                TIME.failed(
+                    None, measured=over, fix="open another; while this one lasts, with railyard_window_new=true"
+                )
+            )
+        else:
+            run.add(rehearsal.budget(declared, plans, window["seconds_left"]))
+        for planned in plans:
+            run.add(rehearsal.pinned(planned))
+            if run.check_mode:
+                run.add(rehearsal.forecast(run, declared, planned, results))
+
+
+def _window(run: Run) -> dict[str, Any]:
+    """The window that is open, or the one that would open now."""
+    progress, now = _progress(run), time.time()
+    if progress.window:
+        left = progress.window["seconds_left"] - (time.monotonic() - progress.window["asked"])
+        return {
+            "id": progress.window["id"],
+            "opened": progress.window["opened"],
+            "ends": now + left,
+            "seconds_left": left,
+        }
+    left = progress.declared.seconds_from_now()
+    return {"id": run.id, "opened": now, "ends": now + left, "seconds_left": left}
+
+
+class Launch(Step):
+    cleans_up = True  # a run that attaches follows the arms, whatever it has found wrong
+
+    def plan(self, run: Run) -> Calls:
+        if "window" not in run.notes or run.check_mode or not _progress(run).plans:
+            return {}
+        progress = _progress(run)
+        declared, plans = progress.declared, progress.plans
+        if blocker := next((finding for finding in run.findings if finding.stops), None):
+            reason = f"the window was not opened: {wording.outcome(asdict(blocker))}"
+            for planned in plans:
+                planned.refuse(plan.refusal(blocker.id, blocker.node or planned.arm.nodes[0], reason))
+        kept = {
+            "window": _window(run),
+            "restore_budget": declared.restore_budget,
+            "arms": [each.described() for each in plans],
+        }
+        progress.follow(run.id, kept)
+        outcome.open_section(run, kept, attached=False)
+        nodes = dict.fromkeys(node for planned in plans for node in planned.orders)
+        return {node: self._launch(run, node) for node in nodes}
+
+    def _launch(self, run: Run, node: str) -> Call:
+        progress = _progress(run)
+        plans = [planned for planned in progress.plans if node in planned.orders]
+        arms = []
+        for index, planned in enumerate(plans):
+            later = sum(each.arm.seconds for each in plans[index + 1 :])
+            arms.append({**planned.orders[node], "reserved": later and later + planned.arm.stop_seconds})
+        order = {
+            "plan": progress.plan,
+            "arms": arms,
+            "tenants": progress.declared.tenants[node],
+            "restore_budget": progress.declared.restore_budget,
+            "scratch": plan.scratch(run.nodes[node]),
+        }
+        show = (
+            f"launching {', '.join(arm['name'] for arm in arms)}; the window ends at {run.sections['window']['ends']}"
+        )
+        secrets = {planned.arm.name: planned.secrets[node] for planned in plans}
+        force = run.settings["break_lease"]
+        return _call(run, node, "launched", show=show, run_id=run.id, order=order, secrets=secrets, force=force)
+
+    def proceed(self, run: Run) -> int:
+        return len(_progress(run).together) if "window" in run.notes else 0
+
+
+class _Advance(Step):
+    """The four steps of a multi-node arm. None waits for a word that a node with no free fork would have to get."""
+
+    cleans_up = True
+
+    def follow(self, run: Run, nodes: slice, **args: Any) -> Calls:
+        progress = _progress(run)
+        arm = progress.together[0]
+        present = [node for node in arm["nodes"][nodes] if node in run.nodes and run.nodes[node].seen]
+        return {node: _call(run, node, "followed", run_id=progress.launch, arm=arm["name"], **args) for node in present}
+
+
+class Gather(_Advance):
+    def plan(self, run: Run) -> Calls:
+        return self.follow(run, slice(None), stages=["waiting", "serving", "done"])
+
+    def judge(self, run: Run, results: Results) -> None:
+        progress = _progress(run)
+        reports = [results.get(node, {}).get("report") for node in progress.together[0]["nodes"]]
+        progress.word = "go" if all(report and report["stage"] != "done" for report in reports) else "stop"
+
+
+class Start(_Advance):
+    def plan(self, run: Run) -> Calls:
+        return self.follow(run, slice(None), word=_progress(run).word)
+
+
+class Serve(_Advance):
+    def plan(self, run: Run) -> Calls:
+        return self.follow(run, slice(1), stages=["done"])
+
+
+class Stop(_Advance):
+    def plan(self, run: Run) -> Calls:
+        calls = self.follow(run, slice(1, None), word="stop")
+        _progress(run).together.pop(0)
+        return calls
+
+
+class Collect(Step):
+    cleans_up = True
+
+    def plan(self, run: Run) -> Calls:
+        if "window" not in run.sections:
+            return {}
+        progress = _progress(run)
+        nodes = {rank["node"] for arm in progress.plan["arms"] for rank in arm["ranks"]}
+        return {
+            node.name: _call(run, node.name, "collected", run_id=progress.launch)
+            for node in run.reachable
+            if node.name in nodes
+        }
+
+    def judge(self, run: Run, results: Results) -> None:
+        if "window" in run.sections:
+            outcome.judge(run, _progress(run).plan, results)

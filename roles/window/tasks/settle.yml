@@ -1,0 +1,4 @@
+---
+- name: Resume tenants that an interrupted window left paused
+  railyard.cluster.step:
+    name: window.steps.settle
