@@ -12,7 +12,7 @@ BLOCK = 10
 _blocks = iter(random.SystemRandom().sample(range(2100, 2900), 800))
 
 
-def free_port():
+def free_port_block():
     """The first of several, below the range that outgoing connections take theirs from."""
     taken = {listener.port // BLOCK for listener in sockets.listeners()}
     return next(block for block in _blocks if block not in taken) * BLOCK

@@ -21,6 +21,7 @@ from . import network, progress
 ORDER_FILE = "order.json"
 SCRIPT_FILE = "program.py"
 TICK_SECONDS = 0.25
+CENSUS_SECONDS = 3  # it reads all of /proc, which must not disturb the measurement
 # After one rank fails, the others get a moment to show whether they had failed by themselves.
 SETTLE_SECONDS = 1
 LOG_LINES = 30
@@ -39,6 +40,7 @@ class Rank:
         self.exit_code: int | None = None
         self.frozen = False
         self.joined = False
+        self.family: set[processes.Process] = set()
         self.place: dict[str, Any] | None = None
         variables = {
             "RANK": self.number,
@@ -57,12 +59,14 @@ class Rank:
             raise NodeError(f"{argv[0]} could not be started: {error.strerror}.") from error
         self.process = processes.identify(self.child.pid)
 
+    def take_census(self) -> None:
+        self.family = processes.families([self.process] if self.process else [])
+        pids = [process.pid for process in self.family]
+        self.joined = self.joined or network.meets_at(pids, self.order["master_port"])
+
     def look(self, being_stopped: list[int]) -> None:
-        code = self.child.poll()
-        family = processes.families([self.process]) if self.process and code is None else set()
-        frozen = bool(processes.stopped(family))
+        code, frozen = self.child.poll(), bool(processes.stopped(self.family))
         self.place = progress.read(self.job_dir, self.number) or self.place
-        self.joined = self.joined or network.meets_at([process.pid for process in family], self.order["master_port"])
         # The supervisor's TERM and CONT reach the ranks too, and must not be taken for their own doing.
         if not (being_stopped and code in (None, -signal.SIGTERM)):
             self.exit_code, self.frozen = code, frozen
@@ -92,7 +96,7 @@ class Launcher:
         self.signals: list[int] = []
         signal.signal(signal.SIGTERM, lambda number, _: self.signals.append(number))
         self.ranks = [Rank(job_dir, order, local_rank) for local_rank in range(order["local_ranks"])]
-        self.began = self.moved = self.probed = time.monotonic()
+        self.began = self.moved = self.probed = self.counted = time.monotonic()
         self.reached: dict[str, bool] = {}
 
     def run(self) -> dict[str, Any]:
@@ -116,8 +120,13 @@ class Launcher:
 
     def _ending(self) -> str | None:
         stopping = bool(self.signals)  # before the look, so that the last one comes after the signal
-        self._look()
         order, now = self.order, time.monotonic()
+        overdue = now - self.began > order["seconds"]
+        if stopping or overdue or now - self.counted > CENSUS_SECONDS:
+            self.counted = now
+            for rank in self.ranks:
+                rank.take_census()
+        self._look()
         codes = [rank.exit_code for rank in self.ranks]
         if all(code == 0 for code in codes):
             return "finished"
@@ -125,7 +134,7 @@ class Launcher:
             return "rank_failed"
         if stopping:
             return "stopped"
-        if now - self.began > order["seconds"]:
+        if overdue:
             return "deadline"
         places = [rank.place for rank in self.ranks]
         if order["command"] or order["script"]:

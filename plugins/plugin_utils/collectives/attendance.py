@@ -64,18 +64,19 @@ def culprits(layout: Layout, ended: Mapping[str, Result]) -> tuple[dict[int, str
         return _named(frozen, "hung")
     if dead := [rank for rank in failed if _died_first(rank, layout)]:
         return _named(dead, "died")
-    if silent := [name for name in layout.ranks if not ended.get(name, {}).get("result")]:
-        # A node that was stopped before its launcher could speak is a victim, if there is any other.
-        silent = [
-            name for name in silent if ended.get(name, {}).get("job", {}).get("reason") != "peer_failed"
-        ] or silent
-        statuses = {rank: "absent" for name in silent for rank in layout.ranks[name]}
-        return statuses, [_absence(name, layout.ranks[name], ended.get(name)) for name in silent]
+    silent = [name for name in layout.ranks if not ended.get(name, {}).get("result")]
+    # A node that was stopped before its launcher could speak is a victim too.
+    if lost := [name for name in silent if name not in ended or ended[name]["job"]["reason"] != "peer_failed"]:
+        statuses = {rank: "absent" for name in lost for rank in layout.ranks[name]}
+        return statuses, [_absence(name, layout.ranks[name], ended.get(name)) for name in lost[:MAX_NAMED]]
+    ended = {name: result for name, result in ended.items() if name not in silent}
     if cuts := list(_cuts(ended)):
         return {}, cuts
     timed_out = any(result["result"]["ending"] in TIMED_OUT for result in ended.values())
     if failed and not timed_out:
         return _named(failed, "died")
+    if silent:
+        return _named([Rank(name, rank) for name in silent for rank in layout.ranks[name]], "absent")
     # The user's program may not use the rendezvous at all.
     trusted = not layout.own or any(rank.has_joined for rank in ranks)
     if trusted and (absent := [rank for rank in running if not rank.has_joined and not rank.waiting]):

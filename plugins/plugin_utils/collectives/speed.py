@@ -35,7 +35,7 @@ def findings(layout: Layout, rows: Rows, paths: Rows, floor: float | None) -> It
             slow.append((f"{collective} {peak:.3g} GB/s", expected))
         else:
             yield BANDWIDTH.passed(None, collective, measured=f"{peak:.3g} GB/s", expected=expected)
-    culprits = _slow_paths(paths)
+    culprits = _slow_paths(paths, floor if slow else None)
     if slow:
         measured, expected = ", ".join(said for said, _ in slow), slow[0][1]
         for culprit in culprits:
@@ -62,8 +62,10 @@ def metrics(rows: Rows) -> Iterator[Metric]:
         yield Metric("collectives.latency_us", quickest, "us", "lower", labels)
 
 
-def _slow_paths(paths: Rows) -> list[Blame]:
+def _slow_paths(paths: Rows, missed_floor: float | None) -> list[Blame]:
+    """A path that is faster than a missed floor is not why it was missed."""
     least = SLOW_SHARE * max((path["gbytes_per_s"] for path in paths), default=0)
+    least = min(least, missed_floor or least)
     return blame((End(path["from"]), End(path["to"]), path["gbytes_per_s"] >= least) for path in paths)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from ..core.findings import Finding
 from ..core.run import Node
@@ -11,6 +12,7 @@ from .checks import IDLE
 
 BUSY_SHARE = 0.02  # of a rail's rate
 BUSY_GBPS = 0.2  # the least that counts, also where the rate is unknown
+BUSY_BYTES = 2 * 2**30  # drivers take less than this for themselves
 
 
 def strangers(node: Node) -> Iterator[Finding]:
@@ -22,6 +24,8 @@ def strangers(node: Node) -> Iterator[Finding]:
     ours = _own_pids(node)
     holders: dict[str, list[str]] = {}
     for gpu in node.seen.get("gpus", {}).get("devices", []):
+        if gpu["processes"] is None and not ours:
+            yield from _by_memory(node, gpu)
         for process in gpu["processes"] or []:
             # A desktop holds a GPU too, but not for computing.
             if process["compute"] and process["pid"] not in ours:
@@ -35,6 +39,15 @@ def traffic(rails: Sequence[Rail], rates_gbps: Mapping[str, float | None]) -> It
         rate = rates_gbps.get(rail.name) or 0
         if rate > max(BUSY_GBPS, BUSY_SHARE * (rail.rate_gbps or 0)):
             yield IDLE.failed(rail.node, rail.label, measured=f"already carries {rate:.3g} Gb/s")
+
+
+def _by_memory(node: Node, gpu: Mapping[str, Any]) -> Iterator[Finding]:
+    """For a GPU whose processes cannot be listed."""
+    subject, used = f"GPU {gpu['index']}", None if gpu["unified"] else gpu["memory_used_bytes"]
+    if used is None:
+        yield IDLE.unknown(node.name, subject, measured="neither its processes nor its used memory can be read")
+    elif used > BUSY_BYTES:
+        yield IDLE.failed(node.name, subject, measured=f"has {used / 2**30:.1f} GiB in use")
 
 
 def _own_pids(node: Node) -> set[int]:

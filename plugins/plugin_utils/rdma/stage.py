@@ -7,10 +7,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..core.checks import SETTINGS_VALID
-from ..core.flows import FLOWS, hooks
+from ..core.flows import FLOWS
 from ..core.run import Run
 from ..fabric.plan import fabric_of
 from ..measure import idle, scope
+from ..serve.stage import settled
 
 MAX_LINKS = 50_000
 MAX_PORT = 65_000  # perftest's servers take the ports above it
@@ -33,11 +34,10 @@ def validate(run: Run) -> Iterator[str]:
 
 
 def preflight(run: Run) -> None:
-    flow = FLOWS[run.flow]
-    form: scope.Form = "short" if flow.serves and "tasks" not in flow.stages else "full"
+    form: scope.Form = "short" if FLOWS[run.flow].serves else "full"
     tests = scope.tests(run, form)
     # A deploy that restarts nothing measures nothing.
-    if tests and not (form == "short" and all(settled(run) for settled in hooks(("serve",), "settled"))):
+    if tests and not (form == "short" and settled(run)):
         run.add(*map(idle.strangers, run.reachable))
     if form == "full" and "rdma" in tests and run.settings["rdma_pairs"] == "all":
         segments = fabric_of(run).segments.values()

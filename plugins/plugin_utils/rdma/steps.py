@@ -33,8 +33,14 @@ class Install(Step):
 
     def judge(self, run: Run, results: Mapping[str, Result]) -> None:
         _tools(run).update({name: result.get("perftest") for name, result in results.items()})
-        if scope.is_due(run, "rdma"):
-            run.add(_tool_findings(_tools(run), results))
+        if not scope.is_due(run, "rdma"):
+            return
+        for name, tool in list(_tools(run).items()):
+            if tool and ":" in fabric_of(run).bootstrap[name].address and "--ipv6-addr" not in tool["options"]:
+                said = "this version cannot meet its peer over IPv6, so this node's links were not measured"
+                run.add(PERFTEST.failed(name, measured=said, fix="use a perftest that has --ipv6-addr"))
+                del _tools(run)[name]
+        run.add(_tool_findings(_tools(run), results))
 
 
 class Start(Step):

@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from tests.support.programs import free_port, result_of, start_program
+from tests.support.programs import free_port_block, result_of, start_program
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def launch(tmp_path):
             "patterns": ["^NET"],
             "command": [sys.executable, "-c", f"import os, sys, time\nrank = int(os.environ['RANK'])\n{code}"],
             "neighbours": {"near": "127.0.0.1"},
-            "probe_port": free_port(),
+            "probe_port": free_port_block(),
             **changes,
         }
         launchers.append(start_program(tmp_path, "_collectives.launcher", order))

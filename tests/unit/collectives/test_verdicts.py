@@ -174,6 +174,14 @@ def test_a_node_without_a_result_is_named():
     assert cause(run) == ("collectives.finished", "b", "ranks 2 to 3", "its job did not survive a reboot")
 
 
+def test_a_node_that_started_too_late_to_speak_never_joined():
+    run = nodes("ab")
+    start(run)
+    waiting = ended({"ending": "not_joined", "ranks": [{"rank": 0, **RUNNING}], "reached": {"b": True}})
+    take(run, "collectives.steps.wait", lambda node, _: waiting if node == "a" else ended(None, reason="peer_failed"))
+    assert cause(run) == ("collectives.finished", "b", "rank 1", "never joined the other ranks")
+
+
 def test_ranks_that_exit_cleanly_without_figures_are_no_pass():
     assert conclude(nodes(), others={"report": None}).stopped
 

@@ -44,6 +44,14 @@ def test_our_own_server_a_desktop_and_a_run_without_tests_are_no_refusal():
         assert notable(run) == []
 
 
+@pytest.mark.parametrize(("used", "statuses"), [(2**28, []), (2**35, ["fail"]), (None, ["unknown"])])
+def test_a_gpu_whose_processes_are_hidden_is_judged_by_its_memory(used, statuses):
+    run = pair()
+    run.head.seen["gpus"]["devices"][0].update(processes=None, memory_used_bytes=used)
+    stage.preflight(run)
+    assert [finding.status for finding in run.findings] == statuses
+
+
 def test_another_deployment_s_live_job_refuses_the_tests():
     run = pair()
     run.head.seen["deployment"]["others"] = {"prod": ["serve"], "idle": []}

@@ -2,6 +2,8 @@
 
 import pytest
 
+from ansible_collections.railyard.cluster.plugins.plugin_utils.fabric.model import Endpoint
+from ansible_collections.railyard.cluster.plugins.plugin_utils.fabric.plan import fabric_of
 from ansible_collections.railyard.cluster.plugins.plugin_utils.rdma import stage
 from tests.support.measuring import cluster, ended, notable, segment_per_cable, segment_per_rail, survey, take
 
@@ -128,6 +130,15 @@ def test_a_node_without_perftest_warns_and_the_others_are_still_covered():
     run = measure(rails(), without="b")
     assert notable(run) == [("rdma.perftest", "warn", "b", "")]
     assert {finding.node for finding in run.findings if finding.id == "rdma.bandwidth"} == set("acd")
+
+
+@pytest.mark.parametrize(("options", "measured"), [(["--ipv6-addr"], True), ([], False)])
+def test_a_perftest_too_old_for_an_ipv6_cluster_warns_rather_than_fails(options, measured):
+    run = rails("ab")
+    for name in run.nodes:
+        fabric_of(run).bootstrap[name] = Endpoint(name, "eno1", f"fd00::{name}", 64)
+    assert ("rdma" in measure(run, options=options).sections, run.stopped) == (measured, False)
+    assert bool(notable(run)) is not measured
 
 
 def test_perftest_is_installed_only_where_it_is_lacking_and_allowed():

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import perftest
-from tests.support.programs import free_port, result_of, start_program
+from tests.support.programs import free_port_block, result_of, start_program
 from tests.support.sysfs import Sysfs, roce_slots
 
 ADDRESSES = {"a": "10.1.0.1", "b": "10.1.0.2"}
@@ -18,7 +18,7 @@ ADDRESSES = {"a": "10.1.0.1", "b": "10.1.0.2"}
 class Pair:
     def __init__(self, directory):
         self.directory = directory
-        self.ports = {"a": free_port(), "b": free_port()}
+        self.ports = {"a": free_port_block(), "b": free_port_block()}
         self.pids = directory / "pids"
         self.pids.touch()
         self.runners = {}
