@@ -52,7 +52,9 @@ class ActionModule(RunAction):
             self._connection.set_become_plugin(None)
         if call.show:
             self._say(host, call.show)
-        args = {**reveal(call.args, secrets), **self._upload(call)}
+        # To Ansible, an option that is null is not one that is unset.
+        given = {option: value for option, value in call.args.items() if value is not None}
+        args = {**reveal(given, secrets), **self._upload(call)}
         display.vvv(f"{call.module} {call.args}", host=host)
         changed, progress, patience = False, None, call.patience
         while True:

@@ -90,14 +90,14 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._core.deployment import Deployment
 from ..module_utils._core.errors import NodeError
 from ..module_utils._core.module import DEPLOYMENT_OPTIONS, open_deployment, run_module
-from ..module_utils._flows import removal
+from ..module_utils._flows.phases import PHASES
 
 ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
     **DEPLOYMENT_OPTIONS,
     "state": {"type": "str", "required": True, "choices": ["claimed", "released", "absent"]},
     "force": {"type": "bool", "default": False},
     "revision": {"type": "str"},
-    "phases": {"type": "list", "elements": "str", "choices": list(removal.PHASES), "default": list(removal.PHASES)},
+    "phases": {"type": "list", "elements": "str", "choices": list(PHASES), "default": list(PHASES)},
 }
 
 
@@ -117,6 +117,9 @@ def lease(module: AnsibleModule) -> dict[str, Any]:
 
 
 def remove(module: AnsibleModule) -> dict[str, Any]:
+    # A node compiles what it imports on every call, and a lease needs none of the removers.
+    from ..module_utils._flows import removal
+
     deployment = open_deployment(module)
     result = removal.tear_down(deployment, module.params["phases"], check_mode=module.check_mode)
     result["changed"] = bool(result["removed"])

@@ -12,11 +12,10 @@ from .._core.deployment import Deployment
 from .._core.errors import NodeError
 from .._jobs import gpu_memory
 from .._jobs import remove as jobs
+from .phases import PHASES
 
 Remover = Callable[[Deployment, dict[str, Any]], None]
 
-# Clients go before their server, or they hang on it.
-PHASES = ("workloads", "mounts", "exports", "files")
 REMOVERS: dict[str, tuple[str, Remover]] = {**core.REMOVERS, **jobs.REMOVERS}
 try:
     from .._containers import remove as containers

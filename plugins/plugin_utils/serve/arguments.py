@@ -19,7 +19,7 @@ def words(given: Any) -> list[str]:
         return shlex.split(given)
     if not isinstance(given, list):
         raise ValueError("it must be a list or a line of text")
-    found = []
+    found: list[str] = []
     for item in given:
         # YAML makes numbers, booleans and dictionaries of what the engine expects as text or JSON.
         text = item if isinstance(item, str) else json.dumps(item)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ...module_utils._flows.removal import PHASES, describe, phase_of
+from ...module_utils._flows.phases import PHASES
+from ...module_utils._flows.removal import describe, phase_of
 from ..core import lease
 from ..core.checks import LEASE, MEMBERSHIP, PLAY_SHAPE, SETTINGS_VALID
 from ..core.findings import Finding

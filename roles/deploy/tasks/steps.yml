@@ -2,6 +2,9 @@
 - name: Observe and check the nodes
   ansible.builtin.import_role: {name: railyard.cluster.hosts, tasks_from: steps}
 
+- name: Settle what a window owes
+  ansible.builtin.import_role: {name: railyard.cluster.window, tasks_from: settle}
+
 - name: Take the lease, if anything is to change
   railyard.cluster.step:
     name: core.lease.claim_if_changing

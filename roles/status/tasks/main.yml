@@ -10,6 +10,9 @@
     - name: Observe the nodes
       ansible.builtin.import_role: {name: railyard.cluster.run, tasks_from: observe}
 
+    - name: Settle what a window owes
+      ansible.builtin.import_role: {name: railyard.cluster.window, tasks_from: settle}
+
     - name: Examine every rank
       railyard.cluster.step:
         name: serve.health.status
