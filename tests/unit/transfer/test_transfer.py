@@ -15,8 +15,7 @@ from ansible_collections.railyard.cluster.plugins.module_utils._jobs.collect imp
 from ansible_collections.railyard.cluster.plugins.module_utils._transfer import fetch
 from ansible_collections.railyard.cluster.plugins.module_utils._transfer.states import STATES
 from ansible_collections.railyard.cluster.plugins.modules.transfer import ARGUMENT_SPEC
-
-pytestmark = pytest.mark.skipif(not shutil.which("rsync") and not os.environ.get("CI"), reason="rsync is not installed")
+from tests.support.rsync import require_rsync
 
 CREDENTIAL = "a-credential-for-one-transfer"
 ROUTE = {"address": "127.0.0.1", "peer": "127.0.0.1"}
@@ -66,6 +65,7 @@ class Ends:
 
 @pytest.fixture
 def ends(tmp_path):
+    require_rsync()
     ends = Ends(tmp_path)
     ends.add("a.bin")
     yield ends
