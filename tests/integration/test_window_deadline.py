@@ -2,11 +2,15 @@
 
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
 
 from ansible_collections.railyard.cluster.plugins.module_utils._core import processes
+from ansible_collections.railyard.cluster.plugins.module_utils._core.errors import NodeError
+from ansible_collections.railyard.cluster.plugins.module_utils._window import states
+from tests.support import hub
 from tests.support.waiting import eventually
 from tests.support.windows import Cluster, arms_of, scored, server, shell
 
@@ -170,3 +174,23 @@ def test_multi_node_arms_start_together_or_not_at_all_with_one_fork(pair):
     assert (found["good"]["verdict"], [rank["node"] for rank in found["good"]["ranks"]]) == ("pass", ["head", "worker"])
     assert (found["spoilt"]["refusal"]["code"], started.exists()) == ("window.snapshot", False)
     pair.assert_nothing_runs()
+
+
+def test_missing_models_are_downloaded_once_and_a_failure_names_its_model(cluster, monkeypatch):
+    def download(*names):
+        models = [
+            {"model": name, "revision": None, "cache": str(cluster.directory / "hub"), "venv": sys.prefix}
+            for name in names
+        ]
+        while (
+            result := states.downloaded(cluster.deployment(), {"run_id": "now", "models": models, "token": None}, False)
+        ).get("pending"):
+            pass
+        return result["changed"]
+
+    with hub.serving(cluster.directory / "model") as served:
+        monkeypatch.setenv("HF_ENDPOINT", served.url)
+        assert [download("acme/tiny", "acme/tiny"), download("acme/tiny")] == [True, False]
+        assert sorted(served.sent) == sorted(served.files)
+        with pytest.raises(NodeError, match="The download of acme/other"):
+            download("acme/tiny", "acme/other")

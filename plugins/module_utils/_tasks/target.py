@@ -86,7 +86,9 @@ class Turn:
         except NodeError as error:
             raise (NodeError(self.overrun) if error.details.get("timed_out") else error) from None
 
-    def execute(self, spec: JobSpec, keep: Path, key_variable: str, outputs: tuple[str, ...] = (), doing: str = "") -> dict[str, Any]:
+    def execute(
+        self, spec: JobSpec, keep: Path, key_variable: str, outputs: tuple[str, ...] = (), doing: str = ""
+    ) -> dict[str, Any]:
         """Run a job of its own, so that all it starts is ended with it. Its log and `outputs` are moved to `keep`."""
         deployment, key = self.target.deployment, self.target.endpoint.api_key
         spec = replace(spec, deadline=self.seconds_left(), grace=TASK_GRACE)

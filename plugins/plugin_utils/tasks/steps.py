@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..containers import gpus
+from ..core.findings import Finding
 from ..core.run import Node, Run
 from ..core.step import Call, Result, Step, owned
 from . import baseline, verdict
@@ -33,6 +34,15 @@ def _servers(run: Run) -> list[Node]:
     return nodes if run.settings["bench_all_replicas"] else nodes[:1]
 
 
+def _no_server(run: Run) -> Finding:
+    """Measuring the fabric before any deploy is in order, unless tasks were asked for."""
+    said = f"deployment {run.settings['name']} serves no model on these nodes"
+    measured_nothing = run.settings["model"] and not run.sections.get("tasks")
+    if run.notes["tasks"] or "serving" in run.sections or measured_nothing:
+        return COMPLETED.unknown(None, measured=said, fix="run deploy first, or set railyard_bench_tasks: []")
+    return COMPLETED.skipped(None, measured=said)
+
+
 class Measure(Step):
     def plan(self, run: Run) -> Mapping[str, Call]:
         servers = _servers(run)
@@ -41,10 +51,8 @@ class Measure(Step):
         if run.check_mode:
             run.add(COMPLETED.skipped(None, measured="tasks don't run under --check"))
             return {}
-        if not servers and (run.notes["tasks"] or run.settings.get("model")):
-            said = f"deployment {run.settings['name']} serves no model on these nodes"
-            fix = "run deploy first; to measure only the fabric, set railyard_bench_tasks: []"
-            run.add(COMPLETED.unknown(None, measured=said, fix=fix))
+        if not servers:
+            run.add(_no_server(run))
         return {node.name: self._call(run, node) for node in servers}
 
     def _call(self, run: Run, node: Node) -> Call:

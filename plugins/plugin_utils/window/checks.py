@@ -53,6 +53,11 @@ DROPPABLE = Check(
     "they run only if earlier work ends early; lengthen the window to be sure of them",
 )
 PINNED = Check("window.pinned", "An arm names its model's commit.", "set the arm's model_revision to the commit")
+TMPDIR = Check(
+    "window.tmpdir",
+    "The arms' temporary directory has a path short enough for the sockets that engines and clients put in it.",
+    "shorten railyard_state_dir or railyard_name",
+)
 LOGOUT = Check(
     "window.logout",
     "The window's job outlives the SSH session that starts it.",

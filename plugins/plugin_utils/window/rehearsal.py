@@ -25,10 +25,13 @@ from .checks import (
     REFUSALS,
     SNAPSHOT,
     TENANT,
+    TMPDIR,
 )
 from .outcome import refused
 from .plan import Planned, refusal
 from .settings import Declared
+
+MAX_TMPDIR = 70  # a socket's path has 107 characters, and vLLM names its own with a UUID
 
 
 def logout(node: str, answer: Mapping[str, Any]) -> Finding:
@@ -109,6 +112,12 @@ def pinned(planned: Planned) -> Iterator[Finding]:
         yield PINNED.failed(
             planned.arm.nodes[0], planned.arm.name, measured=shared["model_revision"] or "main", fix=fix
         )
+
+
+def temporary_directories(planned: Planned) -> Iterator[Finding]:
+    for node, order in planned.orders.items():
+        if len(path := order["job"]["env"].get("TMPDIR", "")) > MAX_TMPDIR:
+            yield TMPDIR.failed(node, planned.arm.name, measured=path, expected=f"at most {MAX_TMPDIR} characters")
 
 
 def forecast(run: Run, declared: Declared, planned: Planned, results: Mapping[str, Result]) -> Iterator[Finding]:

@@ -167,7 +167,7 @@ class Rehearse(Step):
         else:
             run.add(rehearsal.budget(declared, plans, window["seconds_left"]))
         for planned in plans:
-            run.add(rehearsal.pinned(planned))
+            run.add(rehearsal.pinned(planned), rehearsal.temporary_directories(planned))
             if run.check_mode:
                 run.add(rehearsal.forecast(run, declared, planned, results))
 

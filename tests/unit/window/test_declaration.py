@@ -101,3 +101,11 @@ def test_arms_that_are_compared_use_the_same_client(second, at_hand, chosen):
     arms = {name: {"missing": [], "clients": clients} for name, clients in zip(("one", "two"), at_hand, strict=True)}
     rehearsal.refuse_the_unrunnable(plans, {"a": {"arms": arms}})
     assert [None if each.refusal else each.orders["a"]["tasks"][0]["client"] for each in plans] == chosen
+
+
+def test_a_moving_revision_and_a_long_temporary_path_are_warned_of():
+    _, (pinned, moving) = planned({"name": "pinned"}, {"name": "moving", "model_revision": "main"})
+    pinned.checkpoint = moving.checkpoint = {"commit": "abcdef1" + "0" * 33}
+    assert [[finding.measured for finding in rehearsal.pinned(each)] for each in (pinned, moving)] == [[], ["main"]]
+    pinned.orders = {node: {"job": {"env": {"TMPDIR": "/" * length}}} for node, length in (("a", 70), ("b", 71))}
+    assert [finding.node for finding in rehearsal.temporary_directories(pinned)] == ["b"]

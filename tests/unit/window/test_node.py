@@ -65,7 +65,9 @@ def test_whether_a_job_survives_a_logout(tools, monkeypatch, user, answer, survi
 
 
 @pytest.mark.parametrize(("node_is_ahead_by", "left"), [(0, 3600), (100, 3500), (-5000, 3600), (86400, 3600)])
-def test_the_deadline_allows_for_the_orders_way_but_not_for_a_wrong_clock(tmp_path, monkeypatch, node_is_ahead_by, left):
+def test_the_deadline_allows_for_the_orders_way_but_not_for_a_wrong_clock(
+    tmp_path, monkeypatch, node_is_ahead_by, left
+):
     monkeypatch.setattr(time, "monotonic", lambda: 50.0)
     monkeypatch.setattr(time, "time", lambda: 10_000.0 + node_is_ahead_by)
     deployment = Deployment(tmp_path, "test")

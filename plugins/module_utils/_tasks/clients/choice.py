@@ -14,7 +14,6 @@ from ..._containers.spec import ContainerSpec
 from ..._core import commands
 from ..._core.deployment import Deployment
 from ..._core.errors import NodeError
-from ..target import TASK_JOB
 from .base import Client
 from .guidellm import Guidellm
 from .sglang import Sglang
@@ -63,7 +62,7 @@ def at_hand(deployment: Deployment, venvs: Sequence[str], container: dict[str, A
 
 
 def _run_in_image(deployment: Deployment, spec: ContainerSpec, argv: list[str]) -> commands.Completed:
-    probe = Container(Runtime(spec.runtime), name_for(deployment.name, TASK_JOB), deployment.directory)
+    probe = Container(Runtime(spec.runtime), name_for(deployment.name, "client-probe"), deployment.directory)
     return probe.run_once(spec, argv, PROBE_SECONDS)
 
 
