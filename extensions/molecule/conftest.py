@@ -5,7 +5,7 @@ import testinfra
 
 from tests.lab.host import ROOT
 from tests.lab.nodes import LAB
-from tests.lab.playbooks import LAB_INVENTORY, Record, run_playbook
+from tests.lab.playbooks import LAB_INVENTORY, MOLECULE_RESULTS, Record, run_playbook
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,7 @@ def playbook(scenario, tmp_path_factory):
 @pytest.fixture(scope="module")
 def converged(scenario):
     """The record of the last run that Molecule itself made."""
-    return Record.latest(ROOT / "results" / "molecule" / scenario.name)
+    return Record.latest(MOLECULE_RESULTS / scenario.name)
 
 
 @pytest.fixture(scope="session")

@@ -17,6 +17,11 @@ railyard:
     railyard_model: HuggingFaceTB/SmolLM2-135M-Instruct
     railyard_engine: transformers
     railyard_venv: /opt/venv
+    # The nodes share the kernel of a host that may have no NFS server.
+    railyard_weights_method: copy
+    # Three engines share the host's cores, and more threads would only spin.
+    railyard_env:
+      OMP_NUM_THREADS: 1
 
     # For runs in containers: the nodes' Docker has this image, and these mounts bring the engines into it.
     lab_image: localhost/railyard-lab/serving:1

@@ -195,6 +195,7 @@ class Lab:
             "ansible_python_interpreter": "/usr/bin/python3",
             "ansible_ssh_common_args": f"-F {self.access.config}",
             "railyard_venv": images.VENV,
+            "railyard_weights_method": "copy",
             "lab_venv_mounts": _venv_mounts(),
         }
         hosts = {node.name: {"ansible_host": node.address} for node in nodes}

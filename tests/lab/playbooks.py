@@ -11,6 +11,7 @@ from pathlib import Path
 from tests.lab.host import ROOT
 
 LAB_INVENTORY = ROOT / "inventories" / "lab"
+MOLECULE_RESULTS = ROOT / "results" / "molecule"
 DEADLINE = 900
 
 

@@ -17,4 +17,3 @@ railyard:
     railyard_image_from_head: true
     railyard_container_mounts: "{{ lab_venv_mounts }}"
     railyard_venv: ""
-    railyard_weights_method: copy

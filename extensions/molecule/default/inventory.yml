@@ -1,0 +1,3 @@
+---
+# inventories/lab as it is: one replica a node, with the weights copied from the head.
+railyard: {}

@@ -1,0 +1,75 @@
+"""Sending the head's image to the workers over the fabric."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ...module_utils._containers.supply import ARCHIVE, staging_directory
+from ..core.run import Node, Run
+from ..core.step import Call, Result, Step, owned
+from ..transfer import steps as transfer
+from .origins import image_of, in_containers, receivers
+from .steps import image_call, take_image
+
+TRANSFER = "image"
+STAGED = "image_archive"
+
+
+class Stage(Step):
+    def plan(self, run: Run) -> Mapping[str, Call]:
+        if not receivers(run) or not image_of(run.head):
+            return {}
+        return {run.head.name: image_call(run, run.head, f"saving {run.settings['image']}", state="staged")}
+
+    def judge(self, run: Run, results: Mapping[str, Result]) -> None:
+        if not run.check_mode and run.head.name in results:
+            run.notes[STAGED] = results[run.head.name]["staged"]
+
+
+class Offer(transfer.Offer):
+    name = TRANSFER
+
+    def shipment(self, run: Run) -> transfer.Shipment | None:
+        staged = run.notes.get(STAGED)
+        if staged is None:
+            return None
+        files = [{"name": ARCHIVE, "size": staged["size_bytes"], "real": staged["path"]}]
+        return transfer.Shipment(files, {node.name: _destination(run, node) for node in receivers(run)})
+
+
+class Start(transfer.Start):
+    name = TRANSFER
+
+
+class Wait(transfer.Wait):
+    name = TRANSFER
+
+
+class Close(transfer.Close):
+    name = TRANSFER
+
+
+class Load(Step):
+    def plan(self, run: Run) -> Mapping[str, Call]:
+        show = f"loading {run.settings['image']}"
+        return {
+            node.name: image_call(run, node, show, pull="always", archive=f"{_destination(run, node)}/{ARCHIVE}")
+            for node in receivers(run)
+        }
+
+    def judge(self, run: Run, results: Mapping[str, Result]) -> None:
+        for name, result in results.items():
+            take_image(run, run.nodes[name], result, "head")
+
+
+class Unstage(Step):
+    """After a failure the archives stay, so that the next run resumes; teardown removes them too."""
+
+    def plan(self, run: Run) -> Mapping[str, Call]:
+        nodes = in_containers(run) if STAGED in run.notes else []
+        return {node.name: Call("container_image", owned(run, node, state="unstaged")) for node in nodes}
+
+
+def _destination(run: Run, node: Node) -> str:
+    # Under --check the head may not have the image yet.
+    return staging_directory(node.deployment_dir, (image_of(run.head) or {}).get("content", "unknown"))
