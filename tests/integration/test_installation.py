@@ -53,7 +53,9 @@ def test_a_role_runs_on_the_users_own_group_and_a_playbook_by_its_full_name(inst
     cluster = make_cluster()
     renamed, playbook = tmp_path / "renamed.json", tmp_path / "own.yml"
     renamed.write_text(cluster.inventory.read_text().replace('{"railyard":', '{"gpu_nodes":'))
-    playbook.write_text(json.dumps([{"hosts": "gpu_nodes", "gather_facts": False, "roles": ["railyard.cluster.deploy"]}]))
+    playbook.write_text(
+        json.dumps([{"hosts": "gpu_nodes", "gather_facts": False, "roles": ["railyard.cluster.deploy"]}])
+    )
     installed("ansible-playbook", "-i", renamed, playbook)
     assert Record.latest(installed.results).findings(id="serve.completion", status="pass")
     installed("ansible-playbook", "-i", cluster.inventory, "railyard.cluster.teardown")

@@ -6,38 +6,25 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from .._containers import observe as containers
 from .._core.query import Query
+from .._discovery import observe as discovery
 from .._jobs import observe as jobs
+from .._nfs import observe as nfs
 from .._serve import observe as serve
+from .._weights import observe as weights
 
 READERS: dict[str, Callable[[Query], dict[str, Any]]] = {
-    "sockets": jobs.listening,
+    "system": discovery.system,
+    "network": discovery.network,
+    "rdma": discovery.rdma,
+    "gpus": discovery.gpus,
+    "containers": containers.observe,
+    "weights": weights.observe,
+    "nfs": nfs.observe,
     "engines": serve.observe,
+    "sockets": jobs.listening,
 }
-try:
-    from .._discovery import observe as discovery
-
-    READERS.update(system=discovery.system, network=discovery.network, rdma=discovery.rdma, gpus=discovery.gpus)
-except ImportError:
-    pass
-try:
-    from .._containers import observe as containers
-
-    READERS.update(containers=containers.observe)
-except ImportError:
-    pass
-try:
-    from .._weights import observe as weights
-
-    READERS.update(weights=weights.observe)
-except ImportError:
-    pass
-try:
-    from .._nfs import observe as nfs
-
-    READERS.update(nfs=nfs.observe)
-except ImportError:
-    pass
 
 
 def observe(query: Query) -> dict[str, Any]:

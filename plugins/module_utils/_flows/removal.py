@@ -6,47 +6,30 @@ import time
 from collections.abc import Callable, Collection
 from typing import Any
 
+from .._containers import remove as containers
 from .._core import remove as core
 from .._core import sockets
 from .._core.deployment import Deployment
 from .._core.errors import NodeError
 from .._jobs import gpu_memory
 from .._jobs import remove as jobs
+from .._nfs import remove as nfs
+from .._testbed import remove as testbed
+from .._weights import remove as weights
+from .._window import remove as window
 from .phases import PHASES
 
 Remover = Callable[[Deployment, dict[str, Any]], None]
 
-REMOVERS: dict[str, tuple[str, Remover]] = {**core.REMOVERS, **jobs.REMOVERS}
-try:
-    from .._containers import remove as containers
-
-    REMOVERS.update(containers.REMOVERS)
-except ImportError:
-    pass
-try:
-    from .._weights import remove as weights
-
-    REMOVERS.update(weights.REMOVERS)
-except ImportError:
-    pass
-try:
-    from .._nfs import remove as nfs
-
-    REMOVERS.update(nfs.REMOVERS)
-except ImportError:
-    pass
-try:
-    from .._testbed import remove as testbed
-
-    REMOVERS.update(testbed.REMOVERS)
-except ImportError:
-    pass
-try:
-    from .._window import remove as window
-
-    REMOVERS.update(window.REMOVERS)
-except ImportError:
-    pass
+REMOVERS: dict[str, tuple[str, Remover]] = {
+    **core.REMOVERS,
+    **jobs.REMOVERS,
+    **containers.REMOVERS,
+    **weights.REMOVERS,
+    **nfs.REMOVERS,
+    **testbed.REMOVERS,
+    **window.REMOVERS,
+}
 PORT_SECONDS = 5
 
 

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from .._core.deployment import Deployment
-from .._core.query import Query
 from . import status
 
 RETURN_SECONDS = 60
@@ -53,9 +52,7 @@ def _is_back(before: dict[str, Any], gpus: dict[str, dict[str, Any]]) -> bool | 
 
 
 def _devices() -> list[dict[str, Any]]:
-    try:
-        from .._discovery.observe import gpus
-    except ImportError:
-        return []
-    devices: list[dict[str, Any]] = gpus(Query())["devices"]
+    from .._discovery.gpus import read_gpus  # only a stop needs it, and every poll of a job would compile it
+
+    devices: list[dict[str, Any]] = read_gpus("/sys")["devices"]
     return devices

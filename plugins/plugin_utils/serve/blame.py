@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from ..core.findings import Check, Finding
 from ..core.step import Result
 
-PATTERNS = [r"\b\w+(Error|Exception): ", r"(?i)\b(error|fatal):", r"(?i)out of memory"]
+PATTERNS = [r"\b\w+(Error|Exception)(: |$)", r"(?i)\b(error|fatal):", r"(?i)out of memory"]
 HARMLESS = re.compile(r"\b(WARNING|WARN|INFO|DEBUG)\b")
 MAX_CAUSE = 300
 
