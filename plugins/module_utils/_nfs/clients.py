@@ -72,6 +72,12 @@ def may_cover(client: str, address: str) -> bool:
         return True
 
 
+def breadth(client: str) -> int:
+    """Of several entries that match, the server takes the narrowest: host, subnet, wildcard, netgroup, everyone."""
+    marks = ("/" in client, "*" in client or "?" in client, client.startswith("@"), client == "*")
+    return max(rank for rank, applies in enumerate((True, *marks)) if applies)
+
+
 class Identities:
     """Tells when two spellings are one client. exportfs lists a host under whichever name it met first."""
 

@@ -8,8 +8,9 @@ from typing import Any
 from ...module_utils._transfer.space import amount
 from ...module_utils._weights.cache import is_path, naming_problem
 from ..core.run import Node, Run
+from ..nfs import method as nfs
 from . import section, verify
-from .checks import METHOD, SOURCE, damage
+from .checks import METHOD, SHARED, SOURCE, damage
 from .copy import lacking
 from .model import source
 from .views import is_verified, views
@@ -78,6 +79,14 @@ def _method(run: Run) -> str:
         return wanted
     if not run.workers:
         return "local"
+    obstacle = None if wanted == "copy" else nfs.obstacle(run)
+    if wanted != "copy" and obstacle is None:
+        return "nfs"
+    if wanted == "nfs":
+        run.add(METHOD.failed(None, "nfs", measured=obstacle))
+        return wanted
+    if obstacle:
+        run.add(SHARED.failed(None, measured=f"copying, since NFS is not possible: {obstacle}"))
     for node in run.nodes.values():
         if not node.seen["weights"]["rsync"]:
             run.add(METHOD.failed(node.name, "copy", measured="rsync is not installed", fix="install rsync"))

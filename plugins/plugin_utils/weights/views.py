@@ -11,7 +11,8 @@ from typing import Any
 
 from ..containers.origins import image_of
 from ..core.run import Node, Run
-from .model import CONTAINER_ROOT, Location, copy_directory, own_checkpoint, source
+from ..nfs import method as nfs
+from .model import CONTAINER_ROOT, Location, copy_directory, method, own_checkpoint, source
 
 
 @dataclass(frozen=True)
@@ -68,12 +69,13 @@ def is_verified(run: Run, node: Node, view: View) -> bool:
 
 
 def _locations(run: Run, version: str) -> dict[str, Location]:
+    mounted = nfs.locations(run) if method(run) == "nfs" else {}
     found = {}
     for node in run.reachable:
         if own := own_checkpoint(run, node):
             found[node.name] = Location("bind", own["root"])
         else:
-            found[node.name] = Location("bind", copy_directory(node, version))
+            found[node.name] = mounted.get(node.name) or Location("bind", copy_directory(node, version))
     return found
 
 

@@ -31,10 +31,10 @@ argument_specs:
       railyard_weights_method:
         type: str
         default: auto
-        choices: [auto, copy, present]
+        choices: [auto, nfs, copy, present]
         description:
-          - How workers get the weights. V(copy) sends them, and V(present) only verifies them.
-          - V(auto) is V(copy).
+          - How workers get the weights. V(nfs) mounts the head's, V(copy) sends them, and V(present) only verifies them.
+          - V(auto) is V(nfs) where that is possible, and otherwise V(copy), with a warning that says why.
       railyard_weights_link_dir:
         type: path
         default: /var/tmp

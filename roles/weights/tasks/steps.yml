@@ -19,6 +19,9 @@
   railyard.cluster.step:
     name: weights.copy.close
 
+- name: Share the weights over NFS
+  ansible.builtin.import_role: {name: railyard.cluster.nfs, tasks_from: steps, rolespec_validate: false}
+
 - name: Verify the weights where each engine reads them
   railyard.cluster.step:
     name: weights.verify.verify

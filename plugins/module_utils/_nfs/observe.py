@@ -1,0 +1,52 @@
+"""The `nfs` section of a node's observation."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import asdict
+from typing import Any
+
+from .._core import commands, packages
+from .._core.deployment import Deployment
+from .._core.query import Query
+from . import census, names
+
+# A mount that is slower to answer is only looked at again, with more patience, by the step that would repair it.
+ANSWER_SECONDS = 3
+SUDO_SECONDS = 30
+
+
+def observe(query: Query) -> dict[str, Any]:
+    supported = census.kernel_has("nfsd" if query.is_head else "nfs")
+    seen: dict[str, Any] = {"supported": supported, "root": os.geteuid() == 0, "server": None, "sound": False}
+    if not (supported and query.model):
+        return seen
+    from . import soundness  # most runs need none of what this imports
+
+    seen["root"] = seen["root"] or commands.run(["sudo", "-n", "true"], SUDO_SECONDS).ok
+    deployment = Deployment(query.state_dir, query.name)
+    if query.is_head:
+        seen["server"] = _server()
+        entry = deployment.entry(names.SHARE, names.KEY)
+        seen["sound"] = entry is not None and soundness.share_is_sound(deployment, entry)
+    elif entry := deployment.entry(names.MOUNT, names.KEY):
+        seen["sound"] = soundness.mounts_are_sound(deployment, entry, ANSWER_SECONDS)
+    return seen
+
+
+def _server() -> dict[str, Any]:
+    from . import host_server, soundness
+
+    running = census.running_server()
+    if running and running.container and running.runtime:
+        exports = soundness.container_exports(running.runtime, running.container)
+        owner = soundness.container_owner(running.runtime, running.container)
+    else:
+        exports, owner = host_server.exports(running is not None), None
+    return {
+        "running": running and running.kind,
+        "container": running and running.container,
+        "owner": owner,
+        "installable": bool(commands.which("exportfs") or packages.family(host_server.distribution())),
+        "exports": None if exports is None else [asdict(entry) for entry in exports],
+    }

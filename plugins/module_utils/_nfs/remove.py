@@ -1,0 +1,22 @@
+"""Teardown of mounts and shares. Every worker's mounts go before the head's exports."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from .._core.deployment import Deployment
+from . import attach, names, share
+
+REMOVERS: dict[str, tuple[str, Callable[[Deployment, dict[str, Any]], None]]] = {
+    names.MOUNT: ("mounts", attach.remove),
+    names.SHARE: ("exports", share.remove),
+}
+
+
+def absent(deployment: Deployment, kind: str, check_mode: bool) -> dict[str, Any]:
+    entry = deployment.entry(kind, names.KEY)
+    if entry and not check_mode:
+        REMOVERS[kind][1](deployment, entry)
+        deployment.forget(kind, names.KEY)
+    return {"changed": entry is not None, "diff": {"before": f"{kind}\n" if entry else "", "after": ""}}

@@ -1,0 +1,48 @@
+"""The head shares, then the workers mount."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict
+
+from ..core.run import Run
+from ..core.step import Call, Result, Step, owned
+from . import method, plan
+
+
+class Share(Step):
+    """Called whenever anything changes, since only root can see whether the published files are still whole."""
+
+    def plan(self, run: Run) -> Mapping[str, Call]:
+        request = plan.share_request(run) if plan.in_use(run) else None
+        if request is None:
+            return {}
+        # Our container belongs to the login user, like the directories that it is given.
+        root = method.has_root(run.head) and not request.container_base
+        return {run.head.name: Call("nfs_share", owned(run, run.head, **asdict(request)), root=root)}
+
+    def judge(self, run: Run, results: Mapping[str, Result]) -> None:
+        for result in results.values():
+            plan.note_share(run, result)
+
+
+class Mount(Step):
+    def plan(self, run: Run) -> Mapping[str, Call]:
+        if not (plan.in_use(run) and run.sections["nfs"]["exports"]):
+            return {}
+        requests = {
+            worker.name: plan.mount_request(run, worker)
+            for worker in run.workers
+            if worker.name not in run.sections["nfs"]["mounts"]
+        }
+        return {
+            name: Call("nfs_mount", owned(run, run.nodes[name], **asdict(request)), root=request.host_mount)
+            for name, request in requests.items()
+        }
+
+    def judge(self, run: Run, results: Mapping[str, Result]) -> None:
+        for name, result in results.items():
+            plan.note_mount(run, run.nodes[name], result)
+            for job in result.get("stopped_jobs", []):
+                # So that serving, which was observed while it ran, starts it again.
+                run.nodes[name].job(job)["state"] = "ended"
