@@ -133,7 +133,7 @@ ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
 
 
 def look(module: AnsibleModule) -> dict[str, Any]:
-    given = {
+    given: dict[str, Any] = {
         key: Path(value) if value and ARGUMENT_SPEC[key]["type"] == "path" else value
         for key, value in module.params.items()
     }

@@ -67,8 +67,8 @@ class Store:
                 self._save(run, task, turn)
                 proceed_file.write_text(json.dumps(turn.proceed))
         call_file = self._file(task, host, "call")
-        call = pickle.loads(call_file.read_bytes()) if call_file.exists() else None
-        return Slice(call, json.loads(proceed_file.read_text()))
+        mine = pickle.loads(call_file.read_bytes()) if call_file.exists() else None
+        return Slice(mine, json.loads(proceed_file.read_text()))
 
     def hand_in(self, task: str, host: str, result: Result) -> None:
         self._file(task, host, "result").write_text(json.dumps(result, default=str))
@@ -83,8 +83,8 @@ class Store:
         """The run, with the results of the last task taken in."""
         if not self._state_file.exists():
             raise NoRunError
-        run: Run
-        run, task, last = pickle.loads(self._state_file.read_bytes())
+        state: tuple[Run, str, Play | Turn] = pickle.loads(self._state_file.read_bytes())
+        run, task, last = state
         run.secrets = dict(secrets)
         hosts = last.hosts if isinstance(last, Play) else last.calls
         files = {host: self._file(task, host, "result") for host in hosts}

@@ -27,7 +27,8 @@ def describe(run: Run, jobs: Mapping[str, Mapping[str, Any]]) -> None:
     if not jobs:
         return
     kept = [entry["facts"] for node in run.reachable for entry in node.entries("server")]
-    fresh = {"job": JOB, "version": kept[0]["version"] if kept else None, "restarted": [], "rolled_back": False}
+    version = kept[0]["version"] if kept else None
+    fresh: dict[str, Any] = {"job": JOB, "version": version, "restarted": [], "rolled_back": False}
     section = run.sections.setdefault("serving", {**fresh, "ranks": []})
     section.update({key: next(iter(jobs.values()))["facts"][key] for key in SHARED_FACTS})
     ranks = {rank["node"]: rank for rank in section["ranks"]}
@@ -38,7 +39,8 @@ def describe(run: Run, jobs: Mapping[str, Mapping[str, Any]]) -> None:
 
 
 def rank_of(run: Run, node: str) -> dict[str, Any]:
-    return next(rank for rank in run.sections["serving"]["ranks"] if rank["node"] == node)
+    ranks: list[dict[str, Any]] = run.sections["serving"]["ranks"]
+    return next(rank for rank in ranks if rank["node"] == node)
 
 
 def save_log(run: Run, node: str, log: str, label: str = JOB) -> None:
