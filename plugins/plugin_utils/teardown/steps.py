@@ -56,7 +56,7 @@ class Phase(Step):
             earlier = any(PHASES.index(phase_of(entry)) < PHASES.index(self.phase) for entry in entries)
             if due and not earlier and not self.must_wait(run, node, due):
                 args = owned(run, node, state="absent", phases=[self.phase])
-                calls[node.name] = Call("deployment", args, root=any(entry.get("root") for entry in due))
+                calls[node.name] = Call("deployment", args, root=any(entry.get("root") is True for entry in due))
         return calls
 
     def must_wait(self, run: Run, node: Node, due: list[dict[str, Any]]) -> bool:
