@@ -1,0 +1,3 @@
+---
+- name: Serve from containers
+  ansible.builtin.import_playbook: railyard.cluster.deploy
