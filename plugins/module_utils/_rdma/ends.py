@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from .._core import sockets
 from .._discovery import gids, sysfs
@@ -19,6 +19,7 @@ POLL_SECONDS = 0.05
 KILL_SECONDS = 10
 LATENCY_ITERATIONS = 1000
 SLOW_ITERATIONS = 32
+EVIDENCE_LINES = 8
 MAX_OUTPUT = 64 * 1024
 _ROUTINE = re.compile(r"^\s*([-*]{5}|\* Waiting|$)")
 
@@ -36,7 +37,7 @@ class End:
         self.argv: list[str] = []
         self.gid_index: int | None = None
         self.problem = ""
-        self.output = ""
+        self.output = self.errors = ""
         self._child: subprocess.Popen[bytes] | None = None
 
     def start(self, trial: Trial, port: int, server: str | None = None) -> None:
@@ -49,12 +50,10 @@ class End:
                 self.problem = f"{rail['device']} no longer has a RoCE v2 GID for {rail['address']}"
                 return
         self.argv = [trial.program, *self._options(trial), f"--port={port}", *([server] if server else [])]
-        self._file = tempfile.TemporaryFile(dir=".")  # noqa: SIM115 (closed by `finish`)
+        stdout, stderr = self._files = [tempfile.TemporaryFile(dir=".") for _ in range(2)]  # noqa: SIM115
         try:
             with _near(root, rail["device"]):
-                self._child = subprocess.Popen(
-                    self.argv, stdin=subprocess.DEVNULL, stdout=self._file, stderr=subprocess.STDOUT
-                )
+                self._child = subprocess.Popen(self.argv, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr)
         except OSError as error:
             self.problem = f"{trial.program} could not be started: {error.strerror}"
 
@@ -79,14 +78,11 @@ class End:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 child.wait(KILL_SECONDS)
             self.problem = f"{self.argv[0]} did not finish in time"
-        with self._file as stream:
-            stream.seek(max(0, stream.seek(0, os.SEEK_END) - MAX_OUTPUT))
-            self.output = stream.read().decode(errors="replace")
+        self.output, self.errors = map(_drained, self._files)
 
     def report(self) -> dict[str, Any]:
-        telling = [line for line in self.output.splitlines() if not _ROUTINE.match(line)]
-        # Errors come first: they are not buffered, and the rest is.
-        evidence = "\n".join(telling[:12]) if self.problem else ""
+        telling = [line for line in (self.errors or self.output).splitlines() if not _ROUTINE.match(line)]
+        evidence = "\n".join(telling[-EVIDENCE_LINES:]) if self.problem else ""
         return {"argv": self.argv, "gid_index": self.gid_index, "problem": self.problem, "output": evidence}
 
     def _options(self, trial: Trial) -> list[str]:
@@ -104,6 +100,12 @@ class End:
     def _listens(port: int, pid: int) -> bool:
         inodes = [listener.inode for listener in sockets.listeners() if listener.port == port]
         return bool(inodes and sockets.owners(inodes, [pid]))
+
+
+def _drained(file: IO[bytes]) -> str:
+    with file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - MAX_OUTPUT))
+        return file.read().decode(errors="replace").strip()
 
 
 @contextlib.contextmanager
