@@ -1,0 +1,5 @@
+---
+railyard:
+  vars:
+    railyard_model: ""  # the fabric tests need none
+    railyard_collectives_max_bytes: 4194304
