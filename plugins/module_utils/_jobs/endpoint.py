@@ -14,7 +14,7 @@ from .._core.errors import NodeError
 PROMPT = "The capital of France is"
 MAX_TOKENS = 8
 MAX_ANSWER_BYTES = 8 * 1024 * 1024
-TOKEN_COUNTER = re.compile(r"^\w+[:_](?:generation|prompt)_tokens_total(?:\{.*\})? (\S+)$", re.MULTILINE)
+TOKEN_COUNTER = re.compile(r"^\w+[:_](?:generation|prompt|realtime)_tokens_total(?:\{.*\})? (\S+)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -98,6 +98,8 @@ class Endpoint:
         connection = http.client.HTTPConnection(self.host, self.port, timeout=timeout)
         headers = {"Content-Type": "application/json", "Connection": "close"}
         if self.api_key:
+            if not (self.api_key.isascii() and self.api_key.isprintable()):
+                raise NodeError("the API key cannot be sent in an HTTP header")
             headers["Authorization"] = f"Bearer {self.api_key}"
         connection.request("POST" if body else "GET", path, json.dumps(body) if body else None, headers)
         response = connection.getresponse()

@@ -42,7 +42,7 @@ class Supervisor:
         self.mark = order["mark"]
         self.workload = directory.workload(order)
         self.log = Log(directory.log, self.secrets.values())
-        self.tether = Tether(self.spec.group) if self.spec.group else None
+        self.tether = Tether(self.spec.group, serves=bool(self.spec.ready)) if self.spec.group else None
         self.readiness: Readiness | None = None
         self.me = processes.identify(os.getpid())
         self.began = time.monotonic()

@@ -22,7 +22,8 @@ MAX_LINE = 4096
 
 
 class Tether:
-    def __init__(self, group: dict[str, Any]) -> None:
+    def __init__(self, group: dict[str, Any], serves: bool) -> None:
+        self.serves = serves  # then no member's work is ever done
         self.members: list[str] = group["members"]
         self.rank: int = group["rank"]
         self.place = (group["address"], group["port"])
@@ -49,10 +50,10 @@ class Tether:
                 self._listener.shutdown(socket.SHUT_RDWR)
 
     def finish(self, succeeded: bool, patience: float) -> None:
-        """Give the last word. After a failure, wait a little for members that haven't connected yet."""
+        """Give the last word. Wait a little for those who should hear it and haven't connected yet."""
         culprit = self.culprit or self.members[self.rank]
         self._say({"say": "done"} if succeeded else {"say": "failed", "member": culprit})
-        deadline = time.monotonic() + (0 if succeeded or self.released else patience)
+        deadline = time.monotonic() + (0 if self.released or (succeeded and not self.rank) else patience)
         while time.monotonic() < deadline and (self.absent() or not self._peers):
             time.sleep(RETRY_SECONDS)
 
@@ -64,6 +65,10 @@ class Tether:
                     _send(peer, message)
 
     def _adopt(self, peer: socket.socket) -> None:
+        # A node that loses power closes nothing.
+        peer.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        for option, value in ((socket.TCP_KEEPIDLE, 30), (socket.TCP_KEEPINTVL, 10), (socket.TCP_KEEPCNT, 9)):
+            peer.setsockopt(socket.IPPROTO_TCP, option, value)
         with self._lock:
             if self._last_word:
                 _send(peer, self._last_word)
@@ -111,7 +116,7 @@ class Tether:
         message = _receive(stream)
         if message.get("say") == "released":
             self.released = self.released or self.rank > 0
-        elif message.get("say") != "done" and not self.released and self._last_word is None:
+        elif (self.serves or message.get("say") != "done") and not self.released and self._last_word is None:
             self.culprit = self.culprit or (message["member"] if message.get("member") in self.members else member)
 
 

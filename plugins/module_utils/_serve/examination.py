@@ -27,17 +27,23 @@ def completion(deployment: Deployment, name: str, timeout: float) -> dict[str, A
         return {}
     ready = {**order["spec"]["ready"], "api": found["ready"]["completion"]["api"]}
     endpoint = Endpoint.of(ready, job.secrets().api_key)
+    try:
+        endpoint.check_listed(timeout)
+    except NodeError as error:
+        # However busy the engine is, its front end answers this.
+        return {"completion": {"problem": str(error), "timed_out": False}}
     tokens = endpoint.tokens_processed()
     began, cpu = time.monotonic(), processes.cpu_seconds(found["pids"])
     try:
-        endpoint.check_listed(timeout)
         return {"completion": endpoint.complete(timeout)}
     except NodeError as error:
         failure: dict[str, Any] = {"problem": str(error), "timed_out": bool(error.details.get("timed_out"))}
     if failure["timed_out"]:
         share = (processes.cpu_seconds(found["pids"]) - cpu) / (time.monotonic() - began)
         later = endpoint.tokens_processed()
-        failure.update(cpu_share=round(share, 3), tokens_moved=None if tokens is None else (later or 0) > tokens)
+        failure.update(
+            cpu_share=round(share, 3), tokens_moved=None if tokens is None or later is None else later > tokens
+        )
     return {"completion": failure}
 
 

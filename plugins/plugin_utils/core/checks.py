@@ -30,6 +30,11 @@ MEMBERSHIP = Check(
     "run it again without --limit",
     blocking=True,
 )
+DROPPED = Check(
+    "run.dropped",
+    "Every node that the deployment was made on is still in the inventory.",
+    "put the node back into the inventory and tear down, unless it is gone for good",
+)
 REACHABLE = Check(
     "node.reachable",
     "Ansible can connect to the node and run Python 3.9 or later there.",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from .checks import LEASE, MEMBERSHIP
+from .checks import DROPPED, LEASE, MEMBERSHIP
 from .flows import FLOWS, hooks
 from .run import Run
 from .step import Call, Result, Step, owned
@@ -14,6 +14,9 @@ def refuse_partial_groups(run: Run) -> None:
     """Ranks that serve together, or a server and its clients, change together or not at all."""
     entries = [entry for node in run.reachable for entry in node.seen["deployment"]["entries"]]
     members = {member for entry in entries for member in entry.get("members", [])}
+    if dropped := sorted(members - {*run.nodes, *run.omitted}):
+        said = f"{', '.join(dropped)} took part in deployment {run.settings['name']}, and may still run its share."
+        run.add(DROPPED.failed(None, measured=said))
     if missing := [host for host in run.omitted if host in members]:
         said = (
             f"{', '.join(missing)} would be left out of deployment {run.settings['name']}, whose nodes work together."

@@ -16,7 +16,7 @@ from ansible.release import __version__ as ansible_version
 
 from ..report import junit, page
 from .run import Run
-from .settings import ROLES
+from .settings import ROLES, misplaced_secrets
 
 FORMAT = 1
 BLANK = "********"
@@ -51,7 +51,11 @@ def build(run: Run) -> dict[str, Any]:
         **run.sections,
     }
     # Nodes blank secrets out of their logs; this catches one that came any other way.
-    cleaned: dict[str, Any] = json.loads(_blanked(json.dumps(record), run.secrets), parse_constant=lambda _: None)
+    secrets = {
+        *_values(run.secrets),
+        *(text for node in run.nodes.values() for text in misplaced_secrets(node.settings)),
+    }
+    cleaned: dict[str, Any] = json.loads(_blanked(json.dumps(record), secrets), parse_constant=lambda _: None)
     return cleaned
 
 
@@ -88,8 +92,8 @@ def _public(seen: dict[str, Any]) -> dict[str, Any]:
     return {**seen, "deployment": {**seen["deployment"], "jobs": jobs}}
 
 
-def _blanked(text: str, secrets: Mapping[str, Any]) -> str:
-    for secret in sorted(_values(secrets), key=len, reverse=True):
+def _blanked(text: str, secrets: set[str]) -> str:
+    for secret in sorted(secrets, key=len, reverse=True):
         if not secret.isdigit():  # digits would match numbers, which are not text
             text = text.replace(json.dumps(secret)[1:-1], BLANK)
     return text

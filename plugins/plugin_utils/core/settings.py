@@ -5,7 +5,8 @@ from __future__ import annotations
 import difflib
 import functools
 import json
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ PREFIX = "railyard_"
 ROLES = Path(__file__).parents[3] / "roles"
 MIN_SECRET_LENGTH = 8
 MAX_VALUE_BYTES = 1024 * 1024
+SECRET_VARIABLE = re.compile(r"(^|_)(API_KEY|TOKEN|SECRET|PASSWORD)$")
+SECRET_FLAG = re.compile(r"--(?:api[-_]key|admin[-_]api[-_]key|hf[-_]token)[=\s'\"]+([^\s'\"]+)")
 TYPE_NAMES = {"int": "a whole number", "float": "a number", "bool": "true or false", "dict": "a dictionary"}
 
 
@@ -39,6 +42,14 @@ def specs() -> dict[str, dict[str, Any]]:
 
 def secret_names() -> list[str]:
     return [name for name, spec in specs().items() if spec.get("no_log")]
+
+
+def misplaced_secrets(settings: Mapping[str, Any]) -> list[str]:
+    """What looks like a secret in a setting that is recorded."""
+    words = settings.get("engine_args") or ""
+    found = SECRET_FLAG.findall(" ".join(map(str, words)) if isinstance(words, list) else str(words))
+    found += [str(value) for name, value in (settings.get("env") or {}).items() if SECRET_VARIABLE.search(name)]
+    return [value for value in found if len(value) >= MIN_SECRET_LENGTH]
 
 
 def nearest(word: str, candidates: Iterable[str]) -> str | None:
@@ -75,7 +86,7 @@ def _coerced(name: str, spec: dict[str, Any], raw: Any) -> Any:
         raise ValueError(f"{name} is larger than {MAX_VALUE_BYTES >> 20} MiB.")
     kind = spec.get("type", "str")
     secret = spec.get("no_log")
-    if isinstance(raw, str) and not secret:
+    if isinstance(raw, str):
         raw = raw.strip()
         if kind == "list":
             raw = _split(raw)
@@ -92,6 +103,8 @@ def _coerced(name: str, spec: dict[str, Any], raw: Any) -> Any:
             f"{name} must be at least {MIN_SECRET_LENGTH} characters long, "
             "since a shorter secret can't be blanked out of logs without blanking other text."
         )
+    if secret and kind == "str" and not value.isprintable():
+        raise ValueError(f"{name} holds a line break or another control character.")
     return value
 
 

@@ -18,7 +18,8 @@ from .settings import PREFIX, specs
 SHOWN_PER_ID = 5
 EVIDENCE_LINES = 15
 INDENT = " " * 5
-REPEATED_OPTIONS = (("-i", "--inventory"), ("-u", "--user"), ("--private-key", "--key-file"))
+REPEATED_OPTIONS = (("-i", "--inventory"), ("-u", "--user"), ("--private-key", "--key-file"), ("--become-user",))
+REPEATED_SWITCHES = (("-b", "--become"), ("-K", "--ask-become-pass"), ("-J", "--ask-vault-pass"))
 
 
 def lines(record: Mapping[str, Any], directory: Path, argv: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -51,10 +52,14 @@ def teardown_command(record: Mapping[str, Any], argv: Sequence[str]) -> str:
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
     for flags in REPEATED_OPTIONS:
         parser.add_argument(*flags, dest=flags[0], action="append", default=[])
+    for flags in REPEATED_SWITCHES:
+        parser.add_argument(*flags, dest=flags[0], action="store_true")
     given = vars(parser.parse_known_args(argv[1:])[0])
-    options = [word for flag, values in given.items() for value in values for word in (flag, value)]
+    options = [word for flag, *_ in REPEATED_OPTIONS for value in given[flag] for word in (flag, value)]
+    options += [flag for flag, _ in REPEATED_SWITCHES if given[flag]]
     for key in ("name", "state_dir"):
-        if record["settings"][key] != specs()[PREFIX + key]["default"]:
+        shared = not any(key in node["settings"] for node in record["nodes"].values())
+        if shared and record["settings"][key] != specs()[PREFIX + key]["default"]:
             value = record["settings"][key]
             plain = shlex.quote(value) == value
             options += ["-e", f"{PREFIX}{key}={value}" if plain else json.dumps({PREFIX + key: value})]

@@ -8,7 +8,7 @@ from ..core import lease, observation, wording
 from ..core.checks import SETTINGS_VALID
 from ..core.flows import FLOWS, hooks
 from ..core.run import Run
-from ..core.step import Call
+from ..core.step import Call, Result, Step
 from .checks import ALIVE, COMPLETION, HEALED
 
 
@@ -18,17 +18,14 @@ class Decide(lease.Claim):
     def plan(self, run: Run) -> Mapping[str, Call]:
         stopping = [finding for finding in run.findings if finding.stops]
         sick = [finding for finding in stopping if finding.id in (ALIVE.id, COMPLETION.id) and finding.status == "fail"]
-        if not run.settings["heal"] or not sick:
+        if not run.settings["heal"] or not sick or run.check_mode:
             return {}
         if obstacle := _obstacle(run, others=len(stopping) > len(sick)):
             run.add(HEALED.unknown(None, measured=f"The ranks were not restarted: {obstacle}.", fix="try again later"))
             return {}
         run.findings = [finding for finding in run.findings if finding not in sick]
-        for finding in sick:
-            said = f"needed a restart: it {wording.value(finding.measured)}"
-            run.add(HEALED.failed(finding.node, finding.subject, measured=said, evidence=finding.evidence))
         run.files = {name.replace(".log", "-before.log"): content for name, content in run.files.items()}
-        run.notes.update({"serve.sick": {finding.node for finding in sick}, "changing": True})
+        run.notes.update({"serve.sick": {finding.node for finding in sick}, "serve.symptoms": sick, "changing": True})
         run.flow = "heal"
         # The plan is made anew from this run's observations, since GID indexes move in a reboot.
         for validate in hooks(FLOWS[run.flow].stages, "validate"):
@@ -39,6 +36,17 @@ class Decide(lease.Claim):
 
     def proceed(self, run: Run) -> bool:
         return run.flow == "heal"
+
+
+class Note(Step):
+    """Only afterwards: under railyard_strict this warning stops a run, and would have stopped the healing."""
+
+    cleans_up = True
+
+    def judge(self, run: Run, results: Mapping[str, Result]) -> None:
+        for finding in run.notes.get("serve.symptoms", []):
+            said = f"needed a restart: {wording.value(finding.measured)}"
+            run.add(HEALED.failed(finding.node, finding.subject, measured=said, evidence=finding.evidence))
 
 
 def _obstacle(run: Run, *, others: bool) -> str | None:

@@ -46,12 +46,25 @@ def _planned_ports(run: Run, node: str) -> dict[str, list[str]]:
     fabric, rank = fabric_of(run), section.rank_of(run, node)
     if fabric.rdma and rank["gpus"]:
         return {"rdma_ports": [f"{rail.device}:{rail.port}" for rail in fabric.rails[node]]}
+    # NCCL spreads over the rails, and gloo stays on the bootstrap interface.
     rails = [rail.interface for rail in fabric.rails[node] if rail.interface and rank["gpus"]]
-    return {"interfaces": list(dict.fromkeys([fabric.bootstrap[node].interface, *rails]))}
+    planned = rails or [fabric.bootstrap[node].interface]
+    # Our own calls would move the counters of the interface that SSH comes in on.
+    network = run.nodes[node].seen["network"]
+    shared = {"lo"} | {
+        interface["name"]
+        for interface in network["interfaces"]
+        if network["ssh_address"] in (address.partition("/")[0] for address in interface["addresses"])
+    }
+    return {"interfaces": [name for name in planned if name not in shared]}
 
 
 def _traffic(node: str, moved: Mapping[str, int | None]) -> Finding:
     subject = ", ".join(moved)
+    if not moved:
+        return TRAFFIC.skipped(
+            node, measured="the ranks share an interface with other traffic, so counters prove nothing"
+        )
     counted = [count for count in moved.values() if count is not None]
     if not counted:
         return TRAFFIC.unknown(node, subject, measured="there are no counters to read")

@@ -95,7 +95,8 @@ def _sizes(nodes: Sequence[Node], config: Mapping[str, Any]) -> parallel.Sizes:
     tensor = given.get("tensor") or settings["tensor_parallel"]
     pipeline = given.get("pipeline") or settings["pipeline_parallel"]
     per_node = max(1, min(len(gpus.selected(node)) for node in nodes))
-    if given.get("data", 1) > 1:
+    # With SGLang's data-parallel attention, the copies lie within the tensor group.
+    if given.get("data", 1) > 1 and arguments.value_of(["--enable-dp-attention"], argv) is None:
         # The other devices hold further copies, so they are not for pipeline stages.
         share = max(1, len(nodes) * per_node // given["data"] // (pipeline or 1))
         return parallel.Sizes(tensor or share, pipeline or 1)

@@ -24,6 +24,8 @@ def validate(run: Run) -> Iterator[str]:
     if FLOWS[run.flow].serves:
         for node in run.nodes.values():
             yield from validation.problems(node.settings, len(run.nodes))
+        if not (run.secrets.get("api_key") or "").isascii():
+            yield "railyard_api_key must be ASCII, since it travels in an HTTP header."
         if run.omitted and run.settings["engine"] and layout_of(run.settings) == "distributed":
             yield f"--limit leaves out {', '.join(run.omitted[:8])}, but one model is served by all nodes together."
 

@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ..core.settings import SECRET_VARIABLE
 from . import arguments
 from .engine import engine_named
 from .ranks import master_port, served_name
 
 SERVED_NAME = re.compile(r"\w[\w.:+ -]{0,127}(/\w[\w.:+ -]{0,127}){0,7}")
-SECRET_VARIABLE = re.compile(r"(^|_)(API_KEY|TOKEN|SECRET|PASSWORD)$")
 # Railyard must know these to probe the server, or to keep them secret.
 OWN_FLAGS = {
     "--host": "railyard_bind",

@@ -26,6 +26,10 @@
       ansible.builtin.include_role: {name: railyard.cluster.deploy, tasks_from: change}
       when: status_healing.proceed | default(false)
 
+    - name: Note what was healed
+      railyard.cluster.step:
+        name: serve.heal.note
+
     - name: Give the lease back
       ansible.builtin.import_role: {name: railyard.cluster.run, tasks_from: release}
 

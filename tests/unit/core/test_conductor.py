@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ansible_collections.railyard.cluster.plugins.plugin_utils.core import conductor, record, settings
+from ansible_collections.railyard.cluster.plugins.plugin_utils.core import conductor, lease, record, settings, summary
 from ansible_collections.railyard.cluster.plugins.plugin_utils.core.checks import OBSERVED, STEP
 from ansible_collections.railyard.cluster.plugins.plugin_utils.core.opening import Play, open_run
 from ansible_collections.railyard.cluster.plugins.plugin_utils.core.run import Run
@@ -88,3 +88,23 @@ def test_s6_the_record_blanks_a_secret_however_it_got_there():
     run = deploy_run(railed(1, 1))
     run.add(STEP.failed("n1", measured=f"bad key {KEY}"))
     assert record.build(run)["findings"][0]["measured"] == "bad key ********"
+
+
+def test_s6_a_secret_that_was_refused_for_its_place_is_not_recorded():
+    run = deploy_run(railed(1, 1), env={"HF_TOKEN": "hf_in_the_open"}, engine_args=["--api-key", "sk-in-the-open"])
+    assert "the_open" not in (text := json.dumps(record.build(run)))
+    assert "the-open" not in text
+
+
+def test_a_member_that_left_the_inventory_is_a_warning_and_one_left_out_by_limit_a_refusal():
+    run = deploy_run(railed(1, 1))
+    run.head.seen["deployment"]["entries"] = [{"kind": "job", "key": "serve", "members": ["n1", "n2", "n3"]}]
+    run.omitted = ["n2"]
+    lease.refuse_partial_groups(run)
+    assert [(finding.measured[:2], finding.stops) for finding in run.findings] == [("n3", False), ("n2", True)]
+
+
+def test_the_teardown_line_finds_the_same_deployment_and_repeats_no_variable():
+    made = record.build(deploy_run(railed(2, 1), name="blue"))
+    argv = ["/usr/bin/absent", "site.yml", "-b", "-i", "my hosts", "-e", f"railyard_api_key={KEY}", "-vv"]
+    assert summary.teardown_command(made, argv).endswith(" -i 'my hosts' -b -e railyard_name=blue")

@@ -41,6 +41,7 @@ def test_values_as_inventories_and_surveys_write_them(name, written, meant):
         ("name", ["a"], "railyard_name must be text, not a list."),
         ("name", "a" * 2_000_000, "railyard_name is larger than 1 MiB."),
         ("api_key", "short", "at least 8 characters"),
+        ("api_key", "sk-0123\n456789", "holds a line break"),
         ("secret_env", {"A": "1"}, "at least 8 characters"),
     ],
     ids=lambda value: str(value)[:20],
@@ -51,7 +52,7 @@ def test_a_bad_value_is_one_sentence(name, written, said):
 
 
 def test_settings_hold_only_whether_a_secret_is_set():
-    resolved = resolve(railyard_api_key="sk-0123456789", railyard_secret_env={"B": "b" * 9})
+    resolved = resolve(railyard_api_key="sk-0123456789\n", railyard_secret_env={"B": "b" * 9})
     assert (resolved.settings["api_key"], resolved.settings["secret_env"]) == (True, ["B"])
     assert resolved.secrets["api_key"] == "sk-0123456789"
     assert "hunter2hunter2" not in str(resolve(railyard_secret_env=["hunter2hunter2"]).problems)

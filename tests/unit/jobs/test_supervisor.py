@@ -166,3 +166,10 @@ def test_files_and_links_stay_inside_the_jobs_directory(deployment, bad):
     with pytest.raises(NodeError):
         control.start(deployment, "work", JobSpec(["true"], **bad))
     assert not deployment.directory.exists()
+
+
+def test_s3_a_servers_worker_that_exits_quietly_ends_the_start(deployment):
+    group = {"members": ["a", "b"], "address": "127.0.0.1", "port": free_port(), "token": "t"}
+    serve(deployment, "--start-seconds", 600, name="a", group={**group, "rank": 0})
+    control.start(deployment, "b", JobSpec(["sleep", "1"], group={**group, "rank": 1}))
+    assert finish(deployment, "a")["culprit"] == "b"

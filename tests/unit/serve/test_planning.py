@@ -45,6 +45,7 @@ def test_chosen_sizes_use_every_device_and_divide_the_heads(nodes, gpus, shared,
         ({"pipeline_parallel": 2}, (8, 2)),
         ({"engine_args": "-tp 2"}, (2, 8)),
         ({"engine_args": ["--data_parallel_size=2"]}, (8, 1)),
+        ({"engine": "sglang", "engine_args": "--dp 16 --enable-dp-attention"}, (16, 1)),
     ],
 )
 def test_the_users_sizes_win(settings, sizes):
