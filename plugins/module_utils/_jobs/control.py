@@ -18,6 +18,7 @@ from .._core.files import make_directories, read_json, tail, write_atomically, w
 from .._core.remove import delete_tree
 from . import runtime
 from .directory import JOB_FORMAT, JobDirectory
+from .pacing import Pacer
 from .spec import JobSpec, Secrets
 from .status import LIVE, directory
 from .status import read as status
@@ -71,13 +72,13 @@ def start(deployment: Deployment, name: str, spec: JobSpec, secrets: Secrets | N
 
 def wait(deployment: Deployment, name: str, seconds: float, *, until_ready: bool = False) -> dict[str, Any]:
     """Its status once it has ended (or is ready), or after `seconds` with `pending` set."""
-    deadline = time.monotonic() + seconds
+    deadline, pacer = time.monotonic() + seconds, Pacer(POLL_SECONDS)
     while True:
         found = status(deployment, name)
         pending = found["state"] == "running" or (found["state"] == "ready" and not until_ready)
         if not pending or time.monotonic() >= deadline:
             return {**found, "pending": pending}
-        time.sleep(POLL_SECONDS)
+        pacer.pause()
 
 
 def stop(deployment: Deployment, name: str) -> bool:

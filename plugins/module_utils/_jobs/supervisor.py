@@ -20,6 +20,7 @@ from .._core.processes import Process
 from .directory import MARK, JobDirectory
 from .endpoint import Endpoint
 from .log import Log
+from .pacing import Pacer
 from .readiness import Readiness
 from .spec import JobSpec
 from .tether import Tether
@@ -71,9 +72,10 @@ class Supervisor:
             endpoint = Endpoint.of(self.spec.ready, self.secrets.api_key)
             self.readiness = Readiness(endpoint, self.spec.ready["timeout"], self._workload_pids)
             self.readiness.start()
+        pacer = Pacer(TICK_SECONDS)
         while not (ending := self._ending(child)):
             self._keep_status()
-            time.sleep(TICK_SECONDS)
+            pacer.pause()
         self._end(ending, child, copier)
 
     def _argv(self) -> list[str]:
