@@ -52,7 +52,7 @@ options:
         description: A digest of all that decides what the engine sees, for a later run to compare.
         type: str
         required: true
-      root:
+      directory:
         description: The checkpoint's directory on the node, unless it is in a volume.
         type: str
       entry:
@@ -60,7 +60,7 @@ options:
         type: str
         default: ""
       link:
-        description: A link to make to O(publish.root). Its directory must be, or is made, private to the user.
+        description: A link to make to O(publish.directory). Its parent must be, or is made, private to the user.
         type: str
       mounts:
         description: The mounts that a container needs for it, to be noted.
@@ -168,13 +168,13 @@ ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
             "version": {"type": "str", "required": True},
             "identity": {"type": "str", "required": True},
             "view": {"type": "str", "required": True},
-            "root": {"type": "str"},
+            "directory": {"type": "str"},
             "entry": {"type": "str", "default": ""},
             "link": {"type": "str"},
             "mounts": {"type": "list", "elements": "dict", "default": []},
             "method": {"type": "str"},
         },
-        "required_by": {"link": "root"},
+        "required_by": {"link": "directory"},
     },
     "seconds": {"type": "float", "default": 10},
     "first": {"type": "float", "default": 0},

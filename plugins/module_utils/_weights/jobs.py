@@ -56,7 +56,7 @@ def probe_model(deployment: Deployment, params: Params, check_mode: bool) -> dic
     wanted = params["publish"]
     news = bool(wanted) and not publish.is_published(deployment, wanted, params["path"])
     if check_mode:
-        after = f"{params['path']} -> {wanted['root'] or 'a volume'}\n" if news else ""
+        after = f"{params['path']} -> {wanted['directory'] or 'a volume'}\n" if news else ""
         return {"changed": news, "pending": False, "result": None, "diff": {"before": "", "after": after}}
     if news:
         publish.prepare(deployment, wanted, params["path"])

@@ -64,7 +64,7 @@ def _held(deployment: Deployment, source: dict[str, Any] | None) -> dict[str, An
     published = None
     if entries := deployment.entries(KIND):
         entry = entries[-1]
-        root = link_target(Path(entry["link"])) if entry["link"] else entry["root"]
+        root = link_target(Path(entry["link"])) if entry["link"] else entry["directory"]
         path = root and os.path.join(root, entry["entry"]).rstrip("/")
         published = {"version": entry["key"], "view": entry["view"], "identity": path and identity(path)}
     return {"copies": copies, "published": published}

@@ -22,7 +22,7 @@ def copies_directory(deployment: Deployment) -> Path:
 
 
 def is_published(deployment: Deployment, wanted: Mapping[str, Any], path: str) -> bool:
-    linked = not wanted["link"] or link_target(Path(wanted["link"])) == wanted["root"]
+    linked = not wanted["link"] or link_target(Path(wanted["link"])) == wanted["directory"]
     return linked and deployment.entries(KIND)[-1:] == [
         {**wanted, "path": path, "kind": KIND, "key": wanted["version"]}
     ]
@@ -32,8 +32,8 @@ def prepare(deployment: Deployment, wanted: Mapping[str, Any], path: str) -> Non
     deployment.forget(KIND, wanted["version"])  # so that it becomes the newest
     deployment.record(KIND, wanted["version"], **{**wanted, "path": path, "view": None})
     if wanted["link"]:
-        deployment.record(LINK_KIND, wanted["link"])
-        _make_link(Path(wanted["link"]), wanted["root"])
+        deployment.record(LINK_KIND, wanted["link"], uid=os.geteuid())
+        _make_link(Path(wanted["link"]), wanted["directory"])
 
 
 def confirm(deployment: Deployment, wanted: Mapping[str, Any], path: str) -> None:
@@ -56,8 +56,9 @@ def _make_link(link: Path, target: str) -> None:
     temporary.replace(link)
 
 
-def remove_link(link: Path) -> None:
-    if _is_ours(link.parent):
+def remove_link(link: Path, uid: int) -> None:
+    """`uid` made it. Teardown may run as root, and must not reach into what someone else has put in its place."""
+    if os.path.isdir(link.parent) and not os.path.islink(link.parent) and link.parent.stat().st_uid == uid:
         link.unlink(missing_ok=True)
         with contextlib.suppress(OSError):
             link.parent.rmdir()

@@ -10,7 +10,7 @@ from .publish import KIND, LINK_KIND, remove_link
 
 
 def _link(_deployment: Deployment, entry: dict[str, Any]) -> None:
-    remove_link(Path(entry["key"]))
+    remove_link(Path(entry["key"]), entry["uid"])
 
 
 def _note(_deployment: Deployment, _entry: dict[str, Any]) -> None:

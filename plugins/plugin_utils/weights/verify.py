@@ -50,7 +50,7 @@ class Verify(Step):
             publish = {
                 "version": checkpoint["version"],
                 "identity": checkpoint["identity"],
-                "root": view.location.source if view.location.type == "bind" else None,
+                "directory": view.location.source if view.location.type == "bind" else None,
                 "entry": checkpoint["entry"],
                 "link": view.link,
                 "mounts": view.mounts,

@@ -11,7 +11,7 @@ from ansible_collections.railyard.cluster.plugins.module_utils._core.deployment 
 from ansible_collections.railyard.cluster.plugins.module_utils._core.errors import NodeError
 from ansible_collections.railyard.cluster.plugins.module_utils._core.query import Query
 from ansible_collections.railyard.cluster.plugins.module_utils._jobs import observe as jobs
-from ansible_collections.railyard.cluster.plugins.module_utils._weights import observe, publish
+from ansible_collections.railyard.cluster.plugins.module_utils._weights import observe, publish, remove
 from ansible_collections.railyard.cluster.plugins.module_utils._weights.checkpoint import inspect
 from ansible_collections.railyard.cluster.plugins.plugin_utils.core.run import Node, Run
 from ansible_collections.railyard.cluster.plugins.plugin_utils.core.settings import resolve
@@ -173,6 +173,16 @@ def test_a_damaged_copy_a_lost_link_or_another_image_unsettles_a_deployment(clus
 
     os.truncate(f"{weights['nodes']['worker']['location']}/{shard_name(1, 3)}", 100)
     assert [node.name for node in copy.lacking(cluster.observed(image="serving"))] == ["worker"]
+
+
+def test_teardown_needs_no_root_for_the_link_and_removes_it_also_as_another_user(cluster, monkeypatch):
+    link = cluster.deploy(cluster.observed())["path"]
+    deployment = cluster.deployment("worker")
+    assert not any("root" in entry for entry in deployment.entries())
+    (entry,) = deployment.entries(publish.LINK_KIND)
+    monkeypatch.setattr(os, "geteuid", lambda: entry["uid"] + 1)
+    remove.REMOVERS[publish.LINK_KIND][1](deployment, entry)
+    assert not os.path.lexists(os.path.dirname(link))
 
 
 def test_a_link_directory_that_others_can_write_is_refused(cluster, tmp_path):
