@@ -30,6 +30,7 @@ build_ignore:
   - .venv*
   - "*.tar.gz"
   - collections
+  - conftest.py
   - extensions
   - make
   - results
