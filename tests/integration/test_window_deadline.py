@@ -91,6 +91,7 @@ def test_b4_with_the_controller_killed_and_a_task_hung_each_node_is_back_by_the_
     assert all(tenant.is_up() for tenant in tenants), "collecting must not end what a resume started"
 
 
+@pytest.mark.exhaustive
 def test_a_second_run_attaches_and_an_arm_launched_later_shares_the_deadline(cluster):
     task, begun = hanging(cluster)
     cluster.variables["railyard_window_arms"] = [{"name": "first", "tasks": [task]}, {"name": "second"}]
@@ -151,6 +152,7 @@ def test_a_window_whose_budgets_do_not_fit_is_not_opened_and_pauses_nothing(clus
     assert (tenant.pid, cluster.state["head"].exists()) == (before, False)
 
 
+@pytest.mark.exhaustive
 def test_multi_node_arms_start_together_or_not_at_all_with_one_fork(pair):
     started = pair.directory / "started"
     spoil = shell(f"truncate -s 10 {pair.directory}/copy/model-00001-of-00003.safetensors")
