@@ -1,7 +1,7 @@
 """A stand-in for ib_write_bw and ib_write_lat. Like them, its server accepts one connection and no more.
 
 The device's name picks a fault: `refusing` fails before it listens, `hanging` never ends, `mute` prints no table,
-and `crawling` completes nothing in a timed run. Each process adds its pid to the file that PERFTEST_PIDS names.
+and `crawling` is too slow for a timed run. Each process adds its pid to the file that PERFTEST_PIDS names.
 """
 
 import os
@@ -43,6 +43,8 @@ def main():
         sys.exit("Failed to exchange data between server and clients")
     if device == "crawling" and "--duration" in options:
         print(TABLES["ib_write_bw"].replace("11920.93", "0.00"))
+    elif device == "crawling":
+        print(TABLES[os.path.basename(sys.argv[0])].replace("11920.93", "11.92"))
     elif device != "mute":
         print(TABLES[os.path.basename(sys.argv[0])])
 

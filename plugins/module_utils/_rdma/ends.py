@@ -15,10 +15,8 @@ from .._core import sockets
 from .._discovery import gids, sysfs
 from .tool import BANDWIDTH
 
-POLL_SECONDS = 0.05
+POLL_SECONDS = 0.2
 KILL_SECONDS = 10
-LATENCY_ITERATIONS = 1000
-SLOW_ITERATIONS = 32
 EVIDENCE_LINES = 8
 MAX_OUTPUT = 64 * 1024
 _ROUTINE = re.compile(r"^\s*([-*]{5}|\* Waiting|$)")
@@ -27,7 +25,7 @@ _ROUTINE = re.compile(r"^\s*([-*]{5}|\* Waiting|$)")
 class Trial(NamedTuple):
     program: str
     gpu: bool = False
-    timed: bool = True  # or else for a count of writes
+    iterations: int | None = None  # None: for the order's seconds
 
 
 class End:
@@ -91,9 +89,9 @@ class End:
         options += [] if self.gid_index is None else [f"--gid-index={self.gid_index}"]
         options += ["--ipv6-addr"] if ":" in order["address"] else []
         if trial.program != BANDWIDTH:
-            return [*options, f"--iters={LATENCY_ITERATIONS}"]
+            return [*options, f"--iters={trial.iterations}"]
         load = [f"--size={order['message_bytes']}", f"--qp={order['queue_pairs']}"]
-        load += [f"--duration={order['seconds']}" if trial.timed else f"--iters={SLOW_ITERATIONS}"]
+        load += [f"--iters={trial.iterations}" if trial.iterations else f"--duration={order['seconds']}"]
         return [*options, *load, *(rail["gpu_options"] if trial.gpu else [])]
 
     @staticmethod

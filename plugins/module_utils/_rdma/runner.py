@@ -23,6 +23,8 @@ from .tool import BANDWIDTH, LATENCY
 
 ORDER_FILE = "order.json"
 LINGER_SECONDS = 5  # for a server to end by itself, and so to write out its errors
+LATENCY_ITERATIONS = 1000
+SLOW_GBPS, SLOW_ITERATIONS = 1, 32  # a link below this rate gets few writes, so that it finishes in time
 COUNTER_RANGE = 2**32  # of the queue counters, which wrap
 
 Tests = Mapping[str, str]  # this node's rail, by the test's id
@@ -65,9 +67,11 @@ class Runner:
             figures = take_part(line, Trial(BANDWIDTH, batch["gpu"]), tests)
             # On a very slow link no write completes within the timed window. A fixed count gives its true rate.
             if too_slow := {test: rail for test, rail in tests.items() if figures[test] == 0}:
-                figures.update(take_part(line, Trial(BANDWIDTH, batch["gpu"], timed=False), too_slow))
+                figures.update(take_part(line, Trial(BANDWIDTH, batch["gpu"], SLOW_ITERATIONS), too_slow))
             if batch["latency"]:
-                take_part(line, Trial(LATENCY, timed=False), {test: tests[test] for test in tests if figures[test]})
+                working = {test: rail for test, rail in tests.items() if figures[test]}
+                slow = any(figures[test] < SLOW_GBPS for test in working)
+                take_part(line, Trial(LATENCY, iterations=SLOW_ITERATIONS if slow else LATENCY_ITERATIONS), working)
 
     def _receive(self, line: Line, trial: Trial, tests: Tests) -> Figures:
         taken = {listener.port for listener in sockets.listeners()}

@@ -100,9 +100,9 @@ def test_one_rail_s_failure_is_its_own_and_carries_perftest_s_words(pair):
 def test_a_link_too_slow_for_the_timed_window_is_measured_by_a_count_of_writes(pair):
     pair.start("a", ["crawling"])
     pair.start("b")
-    bandwidth = pair.result("a")["tests"]["test0"]["bandwidth"]
-    assert bandwidth["figure"] == 100.0
-    assert "--iters=32" in set(bandwidth["client"]["argv"]) & set(bandwidth["server"]["argv"])
+    test = pair.result("a")["tests"]["test0"]
+    assert test["bandwidth"]["figure"] == 0.1
+    assert all("--iters=32" in run[end]["argv"] for run in test.values() for end in ("client", "server"))
 
 
 def test_d1_an_address_that_has_lost_its_gid_is_not_tested_with_another(pair):
