@@ -16,6 +16,7 @@ SMALLEST_MTU, LARGEST_MTU = 68, 65535
 SMALL_PAYLOAD = 16
 MAX_TARGETS = 4096
 AT_ONCE = 64
+TABLE_TIMEOUT = 10
 NO_REPLY = 1  # ping's exit code; any other failure is ping's own
 # A firewall drops or prohibits. These mean that not even ARP or neighbour discovery was answered.
 NO_NEIGHBOUR = re.compile("Host Unreachable|Address unreachable|Network is unreachable")
@@ -59,6 +60,12 @@ def _probe(target: Mapping[str, Any], payload: int, seconds: int) -> dict[str, A
         full = run([*argv, "-s", str(payload), target["address"]], seconds + 10)
         return ended("full", "") if full.ok else ended("small", full.stdout + full.stderr)
     said = small.stdout + small.stderr
-    if NO_NEIGHBOUR.search(said):
+    if NO_NEIGHBOUR.search(said) or _unresolved(target["address"]):
         return ended("unreachable", said)
     return ended("silent", said) if small.code == NO_REPLY else ended("error", small.problem)
+
+
+def _unresolved(address: str) -> bool:
+    """A ping that is bound to an interface may never be told that ARP failed, so the kernel's table is asked."""
+    entries = run(["ip", "neighbour", "show", "to", address], TABLE_TIMEOUT).stdout.splitlines()
+    return bool(entries) and all(re.search("FAILED|INCOMPLETE", entry) for entry in entries)

@@ -112,3 +112,15 @@ def test_bad_ping_targets_are_refused_before_anything_is_sent(targets, words, mo
     monkeypatch.setattr(ping, "run", lambda *_: pytest.fail("it pinged"))
     with pytest.raises(NodeError, match=words):
         ping.ping_all(targets, 1)
+
+
+@pytest.mark.parametrize(("state", "outcome"), [("INCOMPLETE", "unreachable"), ("REACHABLE", "silent")])
+def test_the_neighbour_table_tells_a_missing_wire_from_a_firewall(state, outcome, monkeypatch):
+    def run(argv, _):
+        table = f"198.18.0.2 dev eth0 {state}\n"
+        return Completed(argv, 0, table, "") if argv[0] == "ip" else Completed(argv, 1, "100% packet loss", "")
+
+    monkeypatch.setattr(ping, "which", str)
+    monkeypatch.setattr(ping, "run", run)
+    [result] = ping.ping_all([{"address": "198.18.0.2", "source": "eth0", "mtu": 9000}], 1)
+    assert result["outcome"] == outcome

@@ -1,0 +1,3 @@
+---
+- name: Examine the lab
+  ansible.builtin.import_playbook: railyard.cluster.doctor
