@@ -1,4 +1,4 @@
-"""A model hub for tests: as much of the protocol as huggingface_hub uses to download a model."""
+"""A model hub on loopback: as much of the protocol as huggingface_hub uses to download a model."""
 
 import contextlib
 import hashlib
@@ -13,14 +13,14 @@ from tests.support.checkpoints import COMMIT
 class Hub(ThreadingHTTPServer):
     """Serves `directory` as the model acme/tiny."""
 
-    def __init__(self, directory, token, address):
-        super().__init__((address, 0), Handler)
+    def __init__(self, directory, token=None):
+        super().__init__(("127.0.0.1", 0), Handler)
         self.files = {str(p.relative_to(directory)): p.read_bytes() for p in directory.rglob("*") if p.is_file()}
         self.token = token
         self.claimed_sizes = {}
         self.withheld = set()
         self.sent = []
-        self.url = f"http://{address}:{self.server_port}"
+        self.url = f"http://127.0.0.1:{self.server_port}"
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -61,8 +61,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def serving(directory, token=None, address="127.0.0.1"):
-    with Hub(directory, token, address) as hub:
+def serving(directory, token=None):
+    with Hub(directory, token) as hub:
         threading.Thread(target=hub.serve_forever, args=(0.02,), daemon=True).start()
         try:
             yield hub
