@@ -66,3 +66,30 @@ def test_f1_f2_the_doctor_names_a_downed_link_and_a_lowered_mtu(playbook):
     assert [found["subject"] for found in record.findings(id="fabric.rail", status="fail")] == ["vm1:rxe0"]
     (mtu,) = record.findings(id="fabric.mtu", status="fail")
     assert f"on vm3: ip link set {low} mtu 9000" in mtu["fix"]
+
+
+def test_f10_the_image_s_perftest_finds_the_cable_that_carries_ip_but_no_rdma(playbook):
+    """The image is empty but for the guest's own programs, which are mounted into it."""
+    image = "localhost/railyard-vm/borrowed:1"
+    rules = "add table inet cut; add chain inet cut in { type filter hook input priority 0; }; "
+    rules += f"add rule inet cut in iifname {VM3.port_to(VM1).netdev} udp dport 4791 drop"
+    with contextlib.ExitStack() as stack:
+        for guest in GUESTS:
+            make = f"tar -C / -c bin lib lib64 sbin etc/libibverbs.d | podman import - {image}"
+            stack.enter_context(meanwhile(guest, make, f"podman rmi {image}"))
+        stack.enter_context(meanwhile(VM3, f"nft '{rules}'", "nft delete table inet cut"))
+        outcome = playbook(
+            "bench",
+            **SLOW,
+            railyard_perftest="image",
+            railyard_image=image,
+            railyard_container_runtime="sudo-podman",
+            railyard_container_mounts=["/usr:ro"],
+        )
+    record = outcome.failed().record
+    (found,) = record.findings(stops=True)
+    assert (found["id"], found["subject"]) == ("rdma.bandwidth", "vm1:rxe1 <-> vm3:rxe0")
+    assert "ib_write_bw" in found["measured"]
+    assert len(ways(record, "pass")) == 4
+    assert {tool["source"] for tool in record["rdma"]["perftest"].values()} == {"image"}
+    assert_nothing_is_left()
