@@ -29,7 +29,11 @@ def lab_of(kind):
     if kind is None:
         yield
         return
-    lab = importlib.import_module("tests.lab.nodes" if kind == "container" else "tests.lab.vm").LAB
+    if kind == "vm":
+        with importlib.import_module("tests.lab.vm.guests").running():
+            yield
+        return
+    lab = importlib.import_module("tests.lab.nodes").LAB
     started = lab.up()
     try:
         yield

@@ -11,6 +11,11 @@ printf '%s\n' 'AuthorizedKeysFile /etc/ssh/authorized_keys' 'HostKey /etc/ssh/ss
 grep -q /data /etc/fstab || echo '/dev/vdc /data ext4 defaults 0 0' >>/etc/fstab
 mountpoint -q /data || mount /data
 
+install -d -m 1777 /var/cache/lab-bytecode
+install -D -m 644 -t /usr/lib/python3/dist-packages lab_bytecode.py
+echo 'import lab_bytecode' >/usr/lib/python3/dist-packages/lab_bytecode.pth
+echo '0 2147483647' >/proc/sys/net/ipv4/ping_group_range
+
 ip -batch links
 modprobe rdma_rxe
 rdma link add rxe0 type rxe netdev eth1

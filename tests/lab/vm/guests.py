@@ -132,8 +132,8 @@ class Guest:
 GUESTS = VM1, VM2, VM3 = Guest(1), Guest(2), Guest(3)
 
 
-def up():
-    """Boot the lab, or the guests of it that are off. Returns whether there was no lab."""
+def _up(revive):
+    """Boot the lab, or with `revive` the guests of it that are off. Returns whether there was no lab."""
     host.install_packages(*ssh.PACKAGES, *PACKAGES)
     with host.locked("up-vm"):
         fresh = not INVENTORY.exists()
@@ -141,7 +141,7 @@ def up():
             if fresh:
                 down()
                 _lay_out()
-            off = [guest for guest in GUESTS if not guest.is_up()]
+            off = [guest for guest in GUESTS if (fresh or revive) and not guest.is_up()]
             for guest in off:
                 guest.power_on()
             with ThreadPoolExecutor() as pool:
@@ -170,15 +170,15 @@ def running(keep=False):
     host.require_root()
     host.CACHE.mkdir(parents=True, exist_ok=True)
     with (host.CACHE / ".vm-users.lock").open("w") as users:
+        alone = _is_alone(users)  # otherwise a guest may be off because a test wants it so
         fcntl.flock(users, fcntl.LOCK_SH)
-        fresh = up()
+        fresh = _up(revive=alone)
         try:
-            for guest in GUESTS:
+            for guest in filter(Guest.is_up, GUESTS):
                 guest.monitor("cont")
             yield
         finally:
-            with contextlib.suppress(BlockingIOError):  # someone else is still using it
-                fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if _is_alone(users):
                 if fresh and not keep:
                     down()
                 for guest in filter(Guest.is_up, GUESTS):
@@ -192,6 +192,14 @@ def environment():
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
         "ANSIBLE_COLLECTIONS_PATH": str(host.ROOT / "collections"),
     }
+
+
+def _is_alone(users):
+    try:
+        fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def _lay_out():
@@ -213,11 +221,13 @@ def _lay_out():
         host_keys[guest.address] = ssh.make_key(guest.directory / "host_key")
         _make_disks(guest, built, client_key)
     ACCESS.write_config(NAMESPACE, host_keys)
+    with ACCESS.config.open("a") as config:
+        config.write("KexAlgorithms curve25519-sha256\n")  # the default takes an emulated guest seconds
 
 
 def _make_disks(guest, built, client_key):
     files = {
-        "boot.sh": Path(__file__).with_name("boot.sh").read_text(),
+        **{name: Path(__file__).with_name(name).read_text() for name in ("boot.sh", "lab_bytecode.py")},
         "settings": f"NAME={guest.name}\n",
         "authorized_keys": client_key + "\n",
         "hosts": "127.0.0.1 localhost\n::1 localhost\n" + "".join(f"{each.address} {each.name}\n" for each in GUESTS),
