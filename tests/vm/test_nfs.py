@@ -36,7 +36,7 @@ def before(tmp_path_factory):
     assert_foreign_exports_work()
     yield nfs.state()
     HEAD.shell("""
-        systemctl stop nfs-server
+        systemctl stop nfs-server nfsdcld
         rm -rf /home/*/.cache '/data/new model' /srv/theirs /srv/fleeting /etc/exports.d
     """)
 
@@ -163,7 +163,7 @@ def test_w4_teardown_leaves_all_as_it_was(before, second, playbook):
 
 
 def test_a_docker_user_without_sudo(before, playbook):
-    HEAD.shell("systemctl stop nfs-server")
+    HEAD.shell("systemctl stop nfs-server nfsdcld")
     nfs.import_image(VM3)
     untouched = nfs.state()
     settings = {**IN_CONTAINERS, "ansible_user": "plain", "railyard_model": "acme/tiny"}

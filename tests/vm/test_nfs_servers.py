@@ -29,7 +29,7 @@ def files():
     yield made
     after = nfs.state()
     clean_up()
-    HEAD.shell("systemctl stop nfs-server; exportfs -ua; rm -rf /data/model")
+    HEAD.shell("systemctl stop nfs-server nfsdcld; exportfs -ua; rm -rf /data/model")
     assert after == before
 
 
@@ -111,7 +111,7 @@ def test_w4_a_server_with_an_fsid_0_root_is_joined_only_when_allowed(files):
         assert HEAD.run("ls", "-A", "/srv/theirs").stdout == "file\n"
     finally:
         clean_up()
-        HEAD.shell("systemctl stop nfs-server; rm -r /srv/theirs")
+        HEAD.shell("systemctl stop nfs-server nfsdcld; rm -r /srv/theirs")
 
 
 def test_w4_another_stacks_container_is_joined_and_never_restarted(files):
@@ -146,4 +146,4 @@ def test_a_server_that_we_started_runs_until_its_last_export_goes(files):
     HEAD.shell(f"exportfs -i {CLIENTS[0]}:/opt")
     met(HEAD, "unshare", name="second")
     assert "small-image.tar" in nfs.try_mount(VM2, ADDRESS, "/opt", "ls").stdout
-    HEAD.shell("systemctl stop nfs-server")
+    HEAD.shell("systemctl stop nfs-server nfsdcld")

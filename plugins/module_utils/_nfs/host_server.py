@@ -137,6 +137,8 @@ class HostServer(Server):
                 commands.run(["systemctl", "disable", "--no-reload", SERVICE], SERVICE_SECONDS).checked()
             if census.running_server() == census.Running("host"):
                 commands.run(["systemctl", "stop", SERVICE], SERVICE_SECONDS).checked()
+                # The server started it, and left alone it can spin on the pipe that the server closed.
+                commands.run(["systemctl", "stop", "nfsdcld.service"], SERVICE_SECONDS)
         for directory in note.get("directories", []):
             with contextlib.suppress(OSError):  # someone else has put a file there
                 os.rmdir(directory)

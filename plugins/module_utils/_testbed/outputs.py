@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import contextlib
+import functools
 import os
 import stat
 from collections.abc import Iterator, Sequence
@@ -32,7 +33,11 @@ def outcome(deployment: Deployment, name: str, patterns: Sequence[str], wait_sec
         return result
     job, tree = status.directory(deployment, name), Tree(deployment)
     began = job.order_file.stat().st_mtime_ns
-    files = tree.as_owner(lambda: artifacts(tree.root, patterns, began, job.secrets().values()))
+    gather = functools.partial(artifacts, tree.root, patterns, began, job.secrets().values())
+    files = tree.as_owner(gather)
+    if files["artifact_problems"]:  # a glob passes in silence over a directory that only root can read
+        tree.take_back()
+        files = tree.as_owner(gather)
     return {**result, **files, "whole_log": whole_log(job)}
 
 

@@ -72,11 +72,14 @@ class Tree:
         try:
             return work()
         except PermissionError:
-            entry = self.deployment.entry(KIND, str(self.root))
-            if entry and entry["container"]:
-                reclaim(self.root, ContainerSpec.load(entry["container"]), self.deployment.directory)
+            self.take_back()
             _unlock(self.root)
             return work()
+
+    def take_back(self) -> None:
+        entry = self.deployment.entry(KIND, str(self.root))
+        if entry and entry["container"]:
+            reclaim(self.root, ContainerSpec.load(entry["container"]), self.deployment.directory)
 
     def _matches(self, name: str, entry: str, known: list[Any] | None) -> bool:
         try:

@@ -13,6 +13,11 @@ from tests.support.records import validate
 STATE = "/home/lab/.local/state/railyard/deployments/ci"
 TREE = f"{STATE}/testbed/tree"
 SECRET = "planted-secret-value"
+RANKS = """
+umask 077; mkdir build/private
+echo "$RANK/$WORLD_SIZE $TOKEN $1" | tee build/private/rank
+sleep 603 >/dev/null 2>&1 &
+"""
 TROUBLE = [
     {"name": "one rank fails", "script": "[ $RANK = 1 ] && exit 3; sleep 600", "fail_fast": True},
     {
@@ -23,14 +28,8 @@ TROUBLE = [
     },
     {
         "name": "ranks",
-        "argv": [
-            "sh",
-            "-c",
-            'echo "$RANK/$WORLD_SIZE $TOKEN $1" | tee build/rank; sleep 603 >/dev/null 2>&1 &',
-            "sh",
-            "<$(id)>",
-        ],
-        "artifacts": ["build/rank", "build/setups"],
+        "argv": ["sh", "-c", RANKS, "sh", "<$(id)>"],
+        "artifacts": ["build/private/*", "build/setups"],
     },
 ]
 
@@ -99,8 +98,8 @@ def test_nothing_of_a_test_is_left_running(troubled, nodes):
 
 def test_artifacts_are_this_tests_own_and_hold_no_secret(troubled):
     kept = troubled.results / "latest/testbed/tests/ranks/node3"
-    assert [path.name for path in kept.glob("build/*")] == ["rank"]
-    assert (kept / "build/rank").read_text() == "2/3 ******** <$(id)>\n"
+    assert [path.name for path in kept.glob("build/*")] == ["private"]
+    assert (kept / "build/private/rank").read_text() == "2/3 ******** <$(id)>\n"
     assert len(troubled.record.findings(id="testbed.artifacts", status="warn")) == 3
     assert SECRET not in troubled.output
     assert not [path for path in troubled.results.rglob("*") if path.is_file() and SECRET in path.read_text()]
