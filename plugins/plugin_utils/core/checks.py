@@ -59,6 +59,11 @@ STEP = Check(
     blocking=True,
     waivable=False,
 )
+KEPT = Check(
+    "run.kept",
+    "The head has a copy of the record, where `railyard_records_on_head` asks for one.",
+    "make room in railyard_state_dir on the head; until then, the job's output and artifacts are all that remains",
+)
 
 
 def all_checks() -> dict[str, Check]:

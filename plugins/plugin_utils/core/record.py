@@ -14,18 +14,18 @@ from typing import Any
 import yaml
 from ansible.release import __version__ as ansible_version
 
+from ...module_utils._records.baselines import RECORD_FORMAT
 from ..report import junit, page
 from .run import Run
 from .settings import ROLES, misplaced_secrets
 
-FORMAT = 1
 BLANK = "********"
 PRIVATE_KEYS = ("secrets_digest", "mark")  # of a job's status
 
 
 def build(run: Run) -> dict[str, Any]:
     record = {
-        "format": FORMAT,
+        "format": RECORD_FORMAT,
         "id": run.id,
         "flow": run.flow,
         "name": run.settings.get("name"),

@@ -42,7 +42,10 @@ def lines(record: Mapping[str, Any], directory: Path, argv: Sequence[str]) -> It
     for summary in hooks(FLOWS[record["flow"]].stages, "summary"):
         yield from (("plain", f"  {line}") for line in summary(record))
     yield "plain", f"  Report:    {directory / 'report.html'}"
-    left_running = record["flow"] in ("deploy", "site", "testbed") and any(step["changed"] for step in record["steps"])
+    if "kept" in record:
+        yield "plain", f"  Kept:      {_kept(record)}"
+    changed = any(step["changed"] for step in record["steps"] if not step["name"].startswith("core."))
+    left_running = record["flow"] in ("deploy", "site", "testbed") and changed
     if (left_running or record.get("serving", {}).get("endpoints")) and not record["check_mode"]:
         yield "plain", f"  Teardown:  {teardown_command(record, argv)}"
 
@@ -89,11 +92,16 @@ def stats(record: Mapping[str, Any], directory: Path) -> dict[str, Any]:
         "run_id": record["id"],
         "flow": record["flow"],
         "record": str(directory / "run.json"),
+        "record_on_head": _kept(record),
         "failures": [wording.headline(finding) for finding in record["findings"] if finding["stops"]][:50],
     }
     for more in hooks(FLOWS[record["flow"]].stages, "stats"):
         found.update(more(record))
     return found
+
+
+def _kept(record: Mapping[str, Any]) -> str | None:
+    return "{node}:{path}".format(**record["kept"]) if "kept" in record else None
 
 
 def _finding_lines(finding: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

@@ -38,7 +38,7 @@ class Ping(Step):
         if "fabric" not in run.sections or (run.stopped and run.flow != "doctor") or not uses_fabric(run):
             return {}
         return {
-            node: Call("ping_info", {"targets": [_target(link) for link in links]})
+            node: Call("ping_info", {"targets": [_target(node, link) for link in links]})
             for node, links in _links(run).items()
         }
 
@@ -53,29 +53,30 @@ def judge_pings(run: Run, pings: Mapping[str, list[Result]]) -> None:
     for node, links in _links(run).items():
         answers = {(ping["source"], ping["address"]): ping for ping in pings.get(node, [])}
         for link in links:
-            target = _target(link)
+            target = _target(node, link)
             if ping := answers.get((target["source"], target["address"])):
-                run.add(_finding(link, ping))
+                run.add(_finding(node, link, ping))
 
 
 def _links(run: Run) -> dict[str, list[Link]]:
-    """By the node that sends. A reply is as large as its request, so one direction tries both."""
+    """By the node that sends. A reply is as large as its request, so one end tries both, and half the nodes rest."""
     links: dict[str, list[Link]] = {}
     for link in fabric_of(run).sample_links():
         if link.a.address and link.b.address:
-            links.setdefault(link.a.node, []).append(link)
+            links.setdefault(link.a.node if link.a.node in links else link.b.node, []).append(link)
     return links
 
 
-def _target(link: Link) -> Result:
+def _target(sender: str, link: Link) -> Result:
+    near, far = (link.a, link.b) if link.a.node == sender else (link.b, link.a)
     # On a subnet, only the interface decides which cable is tried. A routed fabric's rules go by source address.
-    on_link = parse(str(link.b.address)).ip in parse(f"{link.a.address}/{link.a.prefix}").network
-    mtu = min(link.a.mtu or 0, link.b.mtu or 0)
-    return {"address": link.b.address, "source": link.a.interface if on_link else link.a.address, "mtu": mtu}
+    on_link = parse(str(far.address)).ip in parse(f"{near.address}/{near.prefix}").network
+    mtu = min(near.mtu or 0, far.mtu or 0)
+    return {"address": far.address, "source": near.interface if on_link else near.address, "mtu": mtu}
 
 
-def _finding(link: Link, ping: Result) -> Finding:
-    node, outcome, output = link.a.node, ping["outcome"], ping["output"]
+def _finding(node: str, link: Link, ping: Result) -> Finding:
+    outcome, output = ping["outcome"], ping["output"]
     if outcome == "full":
         return FRAMES.passed(node, link.label, measured=f"{ping['mtu']} bytes")
     if outcome == "small":

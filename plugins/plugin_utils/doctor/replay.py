@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ...module_utils._records.baselines import RECORD_FORMAT
 from ..core.checks import OBSERVED, REACHABLE
 from ..core.findings import Check
 from ..core.flows import FLOWS
 from ..core.observation import preflight
-from ..core.record import FORMAT
 from ..core.run import Node, Run
 from ..core.settings import resolve
 from ..core.step import Result, Step
@@ -58,8 +58,8 @@ def load(path: Path) -> dict[str, Any]:
         raise UnreadableError(f"is not JSON: {error}") from error
     if not isinstance(record, dict) or "format" not in record or not isinstance(record.get("nodes"), dict):
         raise UnreadableError("is not a run record")
-    if record["format"] != FORMAT:
-        raise UnreadableError(f"has format {record['format']!r}, and this version reads format {FORMAT}")
+    if record["format"] != RECORD_FORMAT:
+        raise UnreadableError(f"has format {record['format']!r}, and this version reads format {RECORD_FORMAT}")
     return record
 
 

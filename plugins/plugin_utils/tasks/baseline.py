@@ -2,63 +2,68 @@
 
 from __future__ import annotations
 
-import json
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..core.record import FORMAT
+from ...module_utils._core.errors import NodeError
+from ...module_utils._records import baselines
+from ...module_utils._records.shelf import RUN_ID
+from ..core import keeping
+from ..core.checks import SETTINGS_VALID
 from ..core.run import Run
+from ..core.step import Call, Result, Step
 from .fields import BadSetting
 
-LATEST = "latest"
-MAX_BYTES = 512 * 1024 * 1024
 SERVER_FACTS = ("model", "weights", "engine", "engine_version", "image")
 
 
 def load(run: Run) -> dict[str, Any] | None:
-    """The `id`, `source`, `metrics` and `context` of the run that railyard_baseline names. Raises BadSetting."""
+    """The run that railyard_baseline names, unless the head has it. Raises BadSetting."""
     named, results = run.settings["baseline"], Path(run.settings["results_dir"]).expanduser()
-    if not named:
+    if not named or _is_on_head(run):
         return None
-    if named == LATEST:
-        return _latest(run, results)
+    if named == baselines.LATEST:
+        return baselines.latest(results, run.settings["name"], window=run.flow == "window")
     for path in (results / named / "run.json", Path(named).expanduser() / "run.json", Path(named).expanduser()):
         if path.is_file():
-            return _read(path)
+            try:
+                return baselines.read(path)
+            except NodeError as error:
+                raise BadSetting(str(error)) from error
     raise BadSetting(f"railyard_baseline is {named!r}, which is neither a run in {results} nor a run.json.")
 
 
-def _latest(run: Run, results: Path) -> dict[str, Any] | None:
-    """The newest run of this deployment, and of this sort, that measured anything. Ids begin with their time."""
-    for path in sorted(results.glob("[0-9]*/run.json"), reverse=True):
-        try:
-            found = _read(path)
-        except BadSetting:
-            continue
-        if found["name"] == run.settings["name"] and (found["flow"] == "window") == (run.flow == "window"):
-            return found
-    return None
+def _is_on_head(run: Run) -> bool:
+    named = run.settings["baseline"] or ""
+    at_hand = Path(run.settings["results_dir"], named).expanduser().exists()
+    return keeping.on_head(run) and (named == baselines.LATEST or bool(RUN_ID.fullmatch(named) and not at_hand))
 
 
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise BadSetting(f"The baseline {path} is larger than {MAX_BYTES >> 20} MiB.")
-        record = json.loads(path.read_bytes())
-        if record["format"] != FORMAT:
-            raise BadSetting(f"The baseline {path} has format {record['format']}, and this Railyard reads {FORMAT}.")
-        if not record.get("tasks", {}).get("metrics"):
-            raise BadSetting(f"The baseline {path} has no metrics; name a run that measured some.")
-        metrics = [
-            {"name": row["name"], "labels": dict(row["labels"]), "value": float(row["value"]), "client": row["client"]}
-            for row in record["tasks"]["metrics"]
-        ]
-        known = {key: record[key] for key in ("id", "name", "flow")}
-        return {**known, "source": str(path.resolve()), "metrics": metrics, "context": dict(record["tasks"]["context"])}
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise BadSetting(f"The baseline {path} is not a run record: {error!r}.") from error
+class ReadFromHead(Step):
+    """Comes before observation, so that a baseline which is not there refuses the run before any change."""
+
+    judges_failures = True
+
+    def plan(self, run: Run) -> Mapping[str, Call]:
+        if not _is_on_head(run):
+            return {}
+        args = {
+            "deployment": run.settings["name"],
+            "state_dir": run.settings["state_dir"],
+            "run_id": run.settings["baseline"],
+            "window": run.flow == "window",
+        }
+        patience = run.settings["ssh_timeout"] if run.flow == "site" else 0
+        return {run.head.name: Call("baseline_info", args, patience=patience)}
+
+    def judge(self, run: Run, results: Mapping[str, Result]) -> None:
+        for name, result in results.items():
+            if result.get("failed"):
+                run.add(SETTINGS_VALID.failed(name, "railyard_baseline", measured=result["msg"]))
+            elif found := result["baseline"]:
+                run.notes["baseline"] = {**found, "source": f"{name}:{found['source']}"}
 
 
 def machine_context(run: Run) -> dict[str, Any]:

@@ -7,6 +7,9 @@
       ansible.builtin.import_role: {name: railyard.cluster.run, tasks_from: open}
       vars: {run_flow: bench}
 
+    - name: Find the baseline
+      ansible.builtin.import_tasks: baseline.yml
+
     - name: Observe the nodes
       ansible.builtin.import_role: {name: railyard.cluster.run, tasks_from: observe}
 

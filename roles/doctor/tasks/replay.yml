@@ -8,4 +8,4 @@
     name: doctor.replay.replay
 
 - name: Close the run
-  ansible.builtin.import_role: {name: railyard.cluster.run, tasks_from: close}
+  ansible.builtin.import_role: {name: railyard.cluster.run, tasks_from: record}

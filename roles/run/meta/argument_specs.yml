@@ -21,6 +21,11 @@ argument_specs:
         description: Where the controller keeps run records. A relative path starts at the current directory.
         type: path
         default: results
+      railyard_records_on_head:
+        description:
+          - Also keep each record on the head, under C(records/) in O(railyard_state_dir), and look for baselines there.
+          - By default this is done under AWX and C(ansible-runner), whose files vanish with the job.
+        type: bool
       railyard_state_dir:
         description: Where a node keeps ledgers, jobs and caches. Teardown must be given the same one as deploy.
         type: path

@@ -1,11 +1,9 @@
 ---
-- name: Write the record  # noqa: run-once[task]
-  railyard.cluster.close_run:
-  run_once: true
-  register: run_closed
+- name: Keep the record on the head
+  railyard.cluster.step:
+    name: core.keeping.keep
+  ignore_errors: true  # noqa: ignore-errors (a failure becomes a finding)
+  ignore_unreachable: true
 
-- name: Give the verdict  # noqa: run-once[task]
-  ansible.builtin.fail:
-    msg: "{{ run_closed.cause }}"
-  run_once: true
-  when: run_closed.verdict == "fail"
+- name: End with the record
+  ansible.builtin.import_tasks: record.yml

@@ -7,6 +7,9 @@
       ansible.builtin.import_role: {name: railyard.cluster.run, tasks_from: open}
       vars: {run_flow: site}
 
+    - name: Find the baseline
+      ansible.builtin.import_role: {name: railyard.cluster.bench, tasks_from: baseline}
+
     - name: Bring the deployment up to date
       ansible.builtin.import_role: {name: railyard.cluster.deploy, tasks_from: steps}
 

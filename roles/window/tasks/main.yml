@@ -8,6 +8,9 @@
       ansible.builtin.import_role: {name: railyard.cluster.run, tasks_from: open}
       vars: {run_flow: window}
 
+    - name: Find the baseline
+      ansible.builtin.import_role: {name: railyard.cluster.bench, tasks_from: baseline}
+
     - name: Observe the nodes
       ansible.builtin.import_role: {name: railyard.cluster.run, tasks_from: observe}
 

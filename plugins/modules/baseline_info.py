@@ -1,0 +1,81 @@
+#!/usr/bin/python
+# Copyright: The Railyard maintainers
+# GNU General Public License v3.0+ (see LICENSE)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: baseline_info
+short_description: Read the metrics of a run whose record a node keeps
+version_added: 0.1.0
+author: The Railyard maintainers
+description:
+  - Reads a record that M(railyard.cluster.run_record) stored, and returns what a comparison needs of it.
+extends_documentation_fragment:
+  - railyard.cluster.deployment
+attributes:
+  check_mode:
+    description: Changes nothing.
+    support: full
+  diff_mode:
+    description: Changes nothing.
+    support: N/A
+options:
+  run_id:
+    description: The run's id, or V(latest) for the newest that has metrics.
+    type: str
+    default: latest
+  window:
+    description: Whether V(latest) chooses among maintenance windows, or among all other runs.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Read the last benchmark's metrics
+  railyard.cluster.baseline_info:
+    run_id: latest
+  register: earlier
+"""
+
+RETURN = r"""
+baseline:
+  description:
+    - The run's C(id), C(name), C(flow), C(metrics) and C(context), and the record's path as C(source).
+    - Null if V(latest) finds none.
+  returned: success
+  type: dict
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._core.errors import NodeError
+from ..module_utils._core.module import DEPLOYMENT_OPTIONS, open_deployment, run_module
+from ..module_utils._records import baselines, shelf
+
+ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
+    **DEPLOYMENT_OPTIONS,
+    "run_id": {"type": "str", "default": "latest"},
+    "window": {"type": "bool", "default": False},
+}
+
+
+def work(module: AnsibleModule) -> dict[str, Any]:
+    deployment, run_id = open_deployment(module), module.params["run_id"]
+    if run_id == baselines.LATEST:
+        records = shelf.records_of(deployment)
+        return {"baseline": baselines.latest(records, deployment.name, window=module.params["window"])}
+    place = shelf.place_of(deployment, run_id)
+    if not place.exists():
+        raise NodeError(f"There is no run {run_id} in {place.parent}.")
+    return {"baseline": baselines.read(place / "run.json")}
+
+
+def main() -> None:
+    run_module(work, ARGUMENT_SPEC)
+
+
+if __name__ == "__main__":
+    main()
