@@ -46,7 +46,7 @@ def compare(scratch):
     playbooks = {"ping": ping, "doctor": ROOT / "playbooks/doctor.yml", "deploy": ROOT / "playbooks/deploy.yml"}
 
     def run(path, *arguments):
-        return run_playbook(path, [LIGHT.inventory], scratch, *arguments, **SETTINGS).passed()
+        return run_playbook(path, [LIGHT.inventory], scratch, *arguments, environment={}, **SETTINGS).passed()
 
     def seconds(name):
         began = time.monotonic()

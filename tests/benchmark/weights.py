@@ -28,7 +28,7 @@ def fabric_address(node):
 
 def play(playbook):
     with tempfile.TemporaryDirectory() as scratch:
-        return run_playbook(ROOT / playbook, [LAB_INVENTORY], Path(scratch), **SETTINGS).passed().record
+        return run_playbook(ROOT / playbook, [LAB_INVENTORY], Path(scratch), environment={}, **SETTINGS).passed().record
 
 
 def received():

@@ -20,7 +20,8 @@ def local(tmp_path_factory):
     own = {"railyard_port": free_port(), "railyard_state_dir": str(tmp_path_factory.mktemp("state") / "railyard")}
 
     def run(playbook, *arguments):
-        outcome = run_playbook(ROOT / playbook, [], tmp_path_factory.mktemp("run"), *arguments, **own).passed()
+        scratch = tmp_path_factory.mktemp("run")
+        outcome = run_playbook(ROOT / playbook, [], scratch, *arguments, environment={}, **own).passed()
         validate(outcome.record)
         return outcome
 

@@ -4,10 +4,12 @@ import argparse
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from tests.lab import host
 from tests.lab.nodes import LAB, LIGHT
+from tests.lab.playbooks import shortcuts
 
 SCENARIOS = host.ROOT / "extensions" / "molecule"
 MOLECULE_TEST = ("molecule", "test", "--no-command-borders", "--scenario-name")
@@ -36,12 +38,11 @@ def shell(lab, arguments):
 def test(lab, arguments):
     """Run scenarios against one lab, and leave the lab as it was found: up or down."""
     known = sorted(path.parent.name for path in SCENARIOS.glob("*/molecule.yml"))
-    known = [name for name in known if not name.startswith("vm")]
     if unknown := set(arguments.scenarios) - set(known):
         raise host.LabError(f"there is no scenario {', '.join(sorted(unknown))}; there are {', '.join(known)}")
     started = lab.up()
     try:
-        failed = [name for name in arguments.scenarios or known if inside(lab, [*MOLECULE_TEST, name])]
+        failed = [name for name in arguments.scenarios or known if not passes(lab, name)]
     finally:
         if started:
             lab.down()
@@ -49,7 +50,14 @@ def test(lab, arguments):
         raise host.LabError(f"these scenarios failed: {', '.join(failed)}")
 
 
-def inside(lab, command):
+def passes(lab, scenario):
+    began = time.monotonic()
+    passed = not inside(lab, [*MOLECULE_TEST, scenario], shortcuts())
+    host.say(f"{scenario} {'passed' if passed else 'FAILED'} in {time.monotonic() - began:.0f} s")
+    return passed
+
+
+def inside(lab, command, more=None):
     """Run a command in the lab's namespace, with this checkout's collection and tools."""
     if not lab.inventory.exists():
         raise host.LabError("the lab is not up; start it with `make lab-up`")
@@ -57,6 +65,7 @@ def inside(lab, command):
         **os.environ,
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
         "ANSIBLE_COLLECTIONS_PATH": str(host.ROOT / "collections"),
+        **(more or {}),
     }
     return subprocess.run([*lab.namespace.enter, *command], env=environment, check=False).returncode
 

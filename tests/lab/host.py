@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "railyard-lab"
 # Inventories name files in here, so it is the same for every user and checkout.
 RUNTIME = Path("/run/railyard-lab")
+BYTECODE_HOOK = ROOT / "tests/lab/speed/sitecustomize.py"
 
 
 class LabError(Exception):

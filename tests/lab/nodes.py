@@ -143,6 +143,8 @@ class Lab:
             shutil.copytree(podman.CONFIGURATION.parent, files)
             (files / "authorized_keys").write_text(client_key + "\n")
             (files / "hosts").write_text(hosts)
+            if not self.light:  # benchmarks run on light nodes
+                shutil.copy(host.BYTECODE_HOOK, files / "lab_bytecode.py")
             host_key = ssh.make_key(files / "host_key")
             self._boot(node, node_image, [f"{files}:/lab:ro", f"{serving_archive}:/opt/serving.tar:ro"])
             return node.address, host_key

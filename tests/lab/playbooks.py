@@ -8,7 +8,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.lab.host import ROOT
+from tests.lab.host import BYTECODE_HOOK, CACHE, ROOT
 
 LAB_INVENTORY = ROOT / "inventories" / "lab"
 MOLECULE_RESULTS = ROOT / "results" / "molecule"
@@ -35,6 +35,7 @@ class Outcome:
 
     @property
     def record(self):
+        assert (self.results / "latest").exists(), self.output
         return Record.latest(self.results)
 
     @property
@@ -53,17 +54,27 @@ class Outcome:
         return self
 
 
-def run_playbook(path, inventories, scratch, *arguments, **variables):
+def shortcuts():
+    """The environment that spares tests the compiling which each run repeats. Benchmarks and the demo go without."""
+    (CACHE / "bytecode").mkdir(parents=True, exist_ok=True)
+    return {
+        "LAB_BYTECODE": str(CACHE / "bytecode"),
+        "PYTHONPATH": str(BYTECODE_HOOK.parent),
+        "ANSIBLE_CALLBACK_PLUGINS": str(Path(__file__).with_name("callbacks")),
+    }
+
+
+def run_playbook(path, inventories, scratch, *arguments, environment=None, **variables):
     """Run to the end, with the checkout's own configuration. `scratch` is an empty directory for the results."""
     results = scratch / "results"
     extra = scratch / "variables.json"
     extra.write_text(json.dumps({"railyard_results_dir": str(results), **variables}))
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
     done = subprocess.run(
         [Path(sys.executable).with_name("ansible-playbook"), path, f"--extra-vars=@{extra}", *arguments]
         + [f"--inventory={inventory}" for inventory in inventories],
         cwd=ROOT,
-        env={**environment, "ANSIBLE_NOCOLOR": "1"},
+        env={**inherited, "ANSIBLE_NOCOLOR": "1", **(shortcuts() if environment is None else environment)},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

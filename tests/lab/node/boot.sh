@@ -20,6 +20,12 @@ if [ ! -e /home/lab ]; then
     install -m 644 /lab/hosts /etc/hosts
     : >/etc/resolv.conf
 
+    if [ -e /lab/lab_bytecode.py ]; then
+        install -d -m 1777 /var/cache/lab-bytecode
+        install -D -m 644 -t /usr/lib/python3/dist-packages /lab/lab_bytecode.py
+        echo 'import lab_bytecode' >/usr/lib/python3/dist-packages/lab_bytecode.pth
+    fi
+
     # A privileged node shares the host's kernel and consoles: these would change them.
     for unit in getty.target getty-static.service systemd-sysctl.service systemd-binfmt.service \
         systemd-modules-load.service systemd-pstore.service proc-sys-fs-binfmt_misc.automount timers.target; do

@@ -1,17 +1,20 @@
-"""Loaded by every Python in a guest. Compiling a module's payload anew is most of what a call costs under emulation."""
+"""Loaded by the Pythons that run modules in tests. Compiling a module's payload anew is half of what a call costs."""
 
 import _imp
 import contextlib
 import marshal
 import os
+import sys
 import zipimport
 import zlib
 
+DIRECTORY = os.environ.get("LAB_BYTECODE", "/var/cache/lab-bytecode")
 compile_source = zipimport._compile_source
 
 
 def cached(pathname, source):
-    path = f"/var/cache/lab-bytecode/{os.geteuid()}-{len(source)}-{zlib.crc32(source)}-{zlib.adler32(source)}"
+    key = (sys.hexversion, os.geteuid(), len(source), zlib.crc32(source), zlib.adler32(source))
+    path = os.path.join(DIRECTORY, "-".join(map(str, key)))
     with contextlib.suppress(OSError, EOFError, ValueError), open(path, "rb") as stream:
         code = marshal.loads(stream.read())
         _imp._fix_co_filename(code, pathname)

@@ -227,7 +227,8 @@ def _lay_out():
 
 def _make_disks(guest, built, client_key):
     files = {
-        **{name: Path(__file__).with_name(name).read_text() for name in ("boot.sh", "lab_bytecode.py")},
+        "boot.sh": Path(__file__).with_name("boot.sh").read_text(),
+        "lab_bytecode.py": host.BYTECODE_HOOK.read_text(),
         "settings": f"NAME={guest.name}\n",
         "authorized_keys": client_key + "\n",
         "hosts": "127.0.0.1 localhost\n::1 localhost\n" + "".join(f"{each.address} {each.name}\n" for each in GUESTS),
