@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 import time
 from typing import Any
 
@@ -17,6 +18,7 @@ from ..plugin_utils.core.store import NoRunError
 SHOWN = ("changed", "failed", "unreachable", "msg", "diff", "warnings", "deprecations", "exception")
 RECONNECT_SECONDS = 60
 RETRY_SECONDS = 2
+KEEP_ALIVE = "ServerAliveInterval"
 
 display = Display()
 
@@ -50,6 +52,7 @@ class ActionModule(RunAction):
     def _call(self, call: Call, host: str, secrets: dict[str, Any], task_vars: dict[str, Any]) -> Result:
         if not call.root:
             self._connection.set_become_plugin(None)
+        self._keep_alive()
         if call.show:
             self._say(host, call.show)
         # To Ansible, an option that is null is not one that is unset.
@@ -57,6 +60,7 @@ class ActionModule(RunAction):
         args = {**reveal(given, secrets), **self._upload(call)}
         display.vvv(f"{call.module} {call.args}", host=host)
         changed, progress, patience = False, None, call.patience
+        controller = os.getppid()
         while True:
             result = self._execute_patiently(call.module, args, task_vars, patience)
             # The work goes on without us, so from here on a dropped connection is worth another try.
@@ -64,10 +68,19 @@ class ActionModule(RunAction):
             changed = changed or bool(result.get("changed"))
             if result.get("failed") or not result.get("pending"):
                 return {**result, "changed": changed}
+            if os.getppid() != controller:  # an orphan that went on asking would renew a dead run's lease
+                raise AnsibleActionFail("The playbook's process has ended.")
             seconds = (result.get("job") or {}).get("seconds")
             if (now := (seconds, result.get("progress") or "working")) != progress:
                 progress = now
                 self._say(host, (f"{seconds:.0f} s, " if seconds else "") + now[1])
+
+    def _keep_alive(self) -> None:
+        """Without keep-alives, a call to a node that dies while its connection is open never returns."""
+        if self._connection.transport == "ssh":
+            given = [self._connection.get_option(name) or "" for name in ("ssh_args", "ssh_common_args")]
+            if KEEP_ALIVE not in " ".join(given):
+                self._connection.set_option("ssh_args", f"{given[0]} -o {KEEP_ALIVE}=15")
 
     def _execute_patiently(
         self, module: str, args: dict[str, Any], task_vars: dict[str, Any], seconds: float

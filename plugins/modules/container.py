@@ -198,8 +198,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._containers.container import KIND
 from ..module_utils._containers.runtime import RUNTIME_OPTION, choose
-from ..module_utils._containers.service import KIND, Service
+from ..module_utils._containers.service import Service
 from ..module_utils._containers.spec import ContainerSpec
 from ..module_utils._core.module import DEPLOYMENT_OPTIONS, open_deployment, run_module
 from ..module_utils._jobs.spec import as_environment

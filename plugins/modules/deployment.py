@@ -38,6 +38,11 @@ options:
       - Claim only if the ledger is still at this revision, as M(railyard.cluster.node_info) gave it.
       - An empty string stands for no ledger.
     type: str
+  remove_jobs:
+    description: With O(state=claimed), jobs that a killed run left, to stop and remove once the lease is ours.
+    type: list
+    elements: str
+    default: []
   phases:
     description:
       - What to remove. In a cluster, finish each phase on all nodes before the next, or NFS clients hang.
@@ -97,6 +102,7 @@ ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
     "state": {"type": "str", "required": True, "choices": ["claimed", "released", "absent"]},
     "force": {"type": "bool", "default": False},
     "revision": {"type": "str"},
+    "remove_jobs": {"type": "list", "elements": "str", "default": []},
     "phases": {"type": "list", "elements": "str", "choices": list(PHASES), "default": list(PHASES)},
 }
 
@@ -112,8 +118,14 @@ def lease(module: AnsibleModule) -> dict[str, Any]:
     deployment.hold(params["lease_holder"], force=params["force"])
     if params["revision"] not in (None, deployment.revision() or "") and not params["force"]:
         deployment.release(params["lease_holder"])
-        raise NodeError(f"Another run changed deployment {deployment.name} since this one looked.", fix="run again")
-    return {}
+        said = f"Another run changed deployment {deployment.name} since this one looked."
+        raise NodeError(said, fix="run again", lease=None)
+    if not params["remove_jobs"]:
+        return {}
+    from ..module_utils._jobs import control  # as below
+
+    removed = [name for name in params["remove_jobs"] if control.remove(deployment, name)]
+    return {"changed": bool(removed)}
 
 
 def remove(module: AnsibleModule) -> dict[str, Any]:

@@ -137,7 +137,7 @@ def look(module: AnsibleModule) -> dict[str, Any]:
         key: Path(value) if value and ARGUMENT_SPEC[key]["type"] == "path" else value
         for key, value in module.params.items()
     }
-    query = Query(name=given.pop("deployment"), is_head=given.pop("head"), paths=(given["state_dir"],), **given)
+    query = Query(name=given.pop("deployment"), is_head=given.pop("head"), **given)
     return {"node": observe(query)}
 
 

@@ -98,7 +98,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._core.module import DEPLOYMENT_OPTIONS, open_deployment, run_module
-from ..module_utils._jobs import control
+from ..module_utils._jobs import status
 from ..module_utils._jobs.collect import collect
 from ..module_utils._serve import examination, traffic
 
@@ -123,8 +123,8 @@ def examine(module: AnsibleModule) -> dict[str, Any]:
     if params["package"]:
         found["version"] = examination.version(deployment, name, params["package"])
     found["counters"] = traffic.counters(params["interfaces"], params["rdma_ports"])
-    status = control.status(deployment, name)
-    return {**found, **collect(deployment, status, log_lines=params["log_lines"], patterns=params["patterns"])}
+    job = status.read(deployment, name)
+    return {**found, **collect(deployment, job, log_lines=params["log_lines"], patterns=params["patterns"])}
 
 
 def main() -> None:

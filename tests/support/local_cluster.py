@@ -8,7 +8,7 @@ from pathlib import Path
 from ansible_collections.railyard.cluster.plugins.module_utils._core import processes
 from ansible_collections.railyard.cluster.plugins.module_utils._core.deployment import Deployment
 from ansible_collections.railyard.cluster.plugins.module_utils._flows import removal
-from ansible_collections.railyard.cluster.plugins.module_utils._jobs import control
+from ansible_collections.railyard.cluster.plugins.module_utils._jobs import status
 from tests.lab.host import ROOT
 from tests.lab.playbooks import run_playbook
 from tests.support.checkpoints import write_checkpoint
@@ -65,7 +65,7 @@ class LocalCluster:
         return Deployment(self.root / "state" / node, name)
 
     def job(self, node="n1", name="default"):
-        return control.status(self.deployment(node, name), "serve")
+        return status.read(self.deployment(node, name), "serve")
 
     def state_files(self):
         return {path: path.stat().st_mtime_ns for path in (self.root / "state").rglob("*") if path.is_file()}

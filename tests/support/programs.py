@@ -22,7 +22,7 @@ def start_program(directory, program, order, **options):
     """As the supervisor would, from a packed runtime."""
     directory.mkdir(exist_ok=True)
     (directory / "runtime.zip").write_bytes(runtime.pack())
-    (directory / "order.json").write_text(json.dumps(order))
+    (directory / "input.json").write_text(json.dumps(order))
     argv = [sys.executable, directory / "runtime.zip", program]
     return subprocess.Popen(argv, cwd=directory, start_new_session=True, **options)
 

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .._core.errors import NodeError
+from .._jobs.exchange import INPUT_FILE
 from .._jobs.spec import JobSpec, as_environment
-from .launcher import ORDER_FILE, SCRIPT_FILE
+from .launcher import SCRIPT_FILE
 
 if TYPE_CHECKING:
     # Ansible ships what a module imports.
@@ -22,7 +23,7 @@ REPORTING_SECONDS = 30
 
 def job_spec(options: Mapping[str, Any]) -> JobSpec:
     """From the options of the `collective_test` module."""
-    files = {ORDER_FILE: json.dumps(options)}
+    files = {INPUT_FILE: json.dumps(options)}
     if options["script"]:
         try:
             files[SCRIPT_FILE] = Path(options["script"]).read_text(encoding="utf-8")

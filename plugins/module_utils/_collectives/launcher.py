@@ -16,9 +16,9 @@ from .._core import processes
 from .._core.errors import NodeError
 from .._core.files import read_json, tail, write_json
 from .._jobs.collect import matching_lines
+from .._jobs.exchange import INPUT_FILE, RESULT_FILE
 from . import network, progress
 
-ORDER_FILE = "order.json"
 SCRIPT_FILE = "program.py"
 TICK_SECONDS = 0.25
 CENSUS_SECONDS = 3  # it reads all of /proc, which must not disturb the measurement
@@ -154,10 +154,10 @@ class Launcher:
 
 def main(job_dir: Path) -> int:
     """The supervisor ends whatever ranks are left."""
-    order = read_json(job_dir / ORDER_FILE)
+    order = read_json(job_dir / INPUT_FILE)
     if not (order["command"] or order["script"] or importlib.util.find_spec("torch")):
         result: dict[str, Any] = {"ending": "no_pytorch", "python": sys.executable, "ranks": [], "reached": {}}
     else:
         result = Launcher(job_dir, order).run()
-    write_json(job_dir / "result.json", result)
+    write_json(job_dir / RESULT_FILE, result)
     return 0 if result["ending"] == "finished" else 1

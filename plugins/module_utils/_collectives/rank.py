@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from .._core.files import read_json, write_json
+from .._jobs.exchange import INPUT_FILE
 from . import network
-from .launcher import ORDER_FILE, report_path
+from .launcher import report_path
 from .progress import Progress
 
 # Gloo does not log where its sockets are, so the rank does.
@@ -16,7 +17,7 @@ GLOO_LINE = "Railyard: gloo uses TCP from "
 
 
 def main(job_dir: Path) -> None:
-    order, rank = read_json(job_dir / ORDER_FILE), int(os.environ["RANK"])
+    order, rank = read_json(job_dir / INPUT_FILE), int(os.environ["RANK"])
     progress = Progress(job_dir, rank)
     # Only now, so that a rank that is stuck in this import has said that it started.
     import torch

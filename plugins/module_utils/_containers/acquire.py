@@ -12,10 +12,10 @@ from typing import IO, Any
 
 from .._core.errors import NodeError
 from .._core.files import make_directories, read_json, write_json
+from .._jobs.exchange import INPUT_FILE
 from . import images
 from .runtime import Runtime
 
-ORDER = "order.json"
 PASSWORD = "RAILYARD_REGISTRY_PASSWORD"
 # What a name without a registry means to Docker, and the key under which its credentials go.
 DEFAULT_REGISTRY = "docker.io"
@@ -23,7 +23,7 @@ DEFAULT_REGISTRY_KEY = "https://index.docker.io/v1/"
 
 
 def main(job_dir: Path) -> None:
-    order = read_json(job_dir / ORDER)
+    order = read_json(job_dir / INPUT_FILE)
     runtime, name = Runtime(order["runtime"]), order["name"]
     password = os.environ.pop(PASSWORD, None)
     if order["action"] == "pull":

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from .._core.commands import Completed
+from .._core.deployment import Deployment
 from .._core.errors import NodeError
 from .._core.files import make_directories
 from .._core.mounts import mounts_under
 from .runtime import Runtime
 from .spec import ContainerSpec, Environment, Mount
 
+KIND = "container"  # on the ledger
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{1,127}")
 # Rootless Podman may copy the image's files before it can create the first container.
 CHANGE_SECONDS = 300
@@ -98,11 +101,22 @@ class Container:
     def run_once(self, spec: ContainerSpec, argv: Sequence[str], timeout: float) -> Completed:
         """Create it for one short command, and remove it however that ends."""
         self.remove()
-        identity = self.create(replace(spec, entrypoint=list(argv), command=[]), "--log-driver=none")
-        try:
-            return self.runtime.run("start", "--attach", identity, timeout=timeout)
-        finally:
-            self.remove()
+        with self._on_record():
+            try:
+                identity = self.create(replace(spec, entrypoint=list(argv), command=[]), "--log-driver=none")
+                return self.runtime.run("start", "--attach", identity, timeout=timeout)
+            finally:
+                self.remove()
+
+    @contextlib.contextmanager
+    def _on_record(self) -> Iterator[None]:
+        """A reboot would leave it behind. A rehearsal writes nothing, though, and nor can a teardown on a full disk."""
+        deployment = Deployment(self.owner.parents[1], self.owner.name)
+        if deployment.lease():
+            with contextlib.suppress(OSError):
+                deployment.record(KIND, self.name, runtime=self.runtime.name)
+        yield
+        deployment.forget(KIND, self.name)
 
 
 def reclaim(directory: Path, spec: ContainerSpec, owner: Path) -> None:

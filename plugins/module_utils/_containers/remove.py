@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from .._core.deployment import Deployment
-from .container import NotOurs
-from .service import KIND, Service
+from .container import KIND, NotOurs
+from .service import Service
 
 
 def remove_container(deployment: Deployment, entry: dict[str, Any]) -> None:

@@ -15,11 +15,10 @@ from .._core.deployment import Deployment
 from .._core.errors import NodeError
 from .._core.files import make_directories, write_atomically
 from . import images
-from .container import CHANGE_SECONDS, Container
+from .container import CHANGE_SECONDS, KIND, Container
 from .runtime import Runtime
 from .spec import ContainerSpec, Environment
 
-KIND = "container"
 DIGEST_LABEL = "railyard.digest"
 KEPT_LINES = 5000
 SHOWN_LINES = 40

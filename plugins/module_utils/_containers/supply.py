@@ -13,8 +13,9 @@ from .._core.deployment import Deployment
 from .._core.errors import NodeError
 from .._core.files import make_directories
 from .._core.remove import delete_tree
-from .._jobs import control
+from .._jobs import control, status
 from .._jobs.collect import collect
+from .._jobs.exchange import INPUT_FILE
 from .._jobs.spec import JobSpec, Secrets
 from . import acquire, images
 from .runtime import Runtime
@@ -95,14 +96,14 @@ class Supply:
 
     def _job(self, order: dict[str, Any]) -> dict[str, Any] | None:
         """The job that an earlier call began for this very order."""
-        found = control.status(self.deployment, JOB)
+        found = status.read(self.deployment, JOB)
         ours = found["state"] not in ("absent", "lost") and found["facts"].get("order") == self._order(order)
         return found if ours and not self.check_mode else None
 
     def _start(self, order: dict[str, Any], before: dict[str, Any] | None, secrets: Secrets) -> None:
         spec = JobSpec(
             program="_containers.acquire",
-            files={acquire.ORDER: json.dumps(self._order(order))},
+            files={INPUT_FILE: json.dumps(self._order(order))},
             deadline=self.timeout,
             grace=3,
             facts={"order": self._order(order), "before": before},

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import fcntl
+import json
 import os
 import re
 import time
@@ -18,6 +20,7 @@ from .files import make_directories, read_json, write_json
 LEDGER_FORMAT = 1
 LEASE_SECONDS = 90
 LOCK_SECONDS = 30
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
 
 
@@ -50,13 +53,21 @@ class Deployment:
             ledger = self._ledger()
             if entry in ledger["entries"]:
                 return False
-            self._write([*_without(ledger["entries"], kind, key), entry])
+            write_json(self._ledger_file, _ledger_of([*_without(ledger["entries"], kind, key), entry]))
         return True
 
     def forget(self, kind: str, key: str) -> None:
         if self.entry(kind, key):
             with self._locked():
-                self._write(_without(self._ledger()["entries"], kind, key))
+                ledger = _ledger_of(_without(self._ledger()["entries"], kind, key))
+                try:
+                    write_json(self._ledger_file, ledger)
+                except OSError as error:
+                    if error.errno not in DISK_FULL:
+                        raise
+                    # A shorter ledger fits into the old one's blocks, so teardown works on a full disk.
+                    with self._ledger_file.open("r+b", buffering=0) as stream:
+                        stream.write(json.dumps(ledger).encode().ljust(self._ledger_file.stat().st_size))
 
     def revision(self) -> str | None:
         """Differs after any change to the ledger."""
@@ -82,7 +93,14 @@ class Deployment:
                     lease=lease,
                 )
             until = time.monotonic() + seconds
-            write_json(self._lease_file, {"holder": holder, "boot": processes.boot_id(), "until": until})
+            try:
+                write_json(self._lease_file, {"holder": holder, "boot": processes.boot_id(), "until": until})
+            except OSError as error:
+                # Without room for a lease there is none for a ledger entry, so a run can only stop and remove.
+                if error.errno not in DISK_FULL:
+                    raise
+                if lease and lease["holder"] != holder:
+                    self._lease_file.unlink()
 
     def release(self, holder: str) -> None:
         """Give the lease back, and leave no directory behind if nothing is on record."""
@@ -98,6 +116,8 @@ class Deployment:
                 self._prune()
 
     def _prune(self) -> None:
+        for half_written in self.directory.glob(".*.json.*"):  # what a power cut left, perhaps with a key in it
+            half_written.unlink()
         inner = sorted((path for path in self.directory.glob("*") if path.is_dir()), reverse=True)
         for directory in (*inner, self.directory, self.directory.parent, self.state_dir):
             with contextlib.suppress(OSError):
@@ -113,9 +133,6 @@ class Deployment:
             )
         return ledger
 
-    def _write(self, entries: list[dict[str, Any]]) -> None:
-        write_json(self._ledger_file, {"format": LEDGER_FORMAT, "revision": os.urandom(8).hex(), "entries": entries})
-
     @contextlib.contextmanager
     def _locked(self) -> Iterator[None]:
         deadline = time.monotonic() + LOCK_SECONDS
@@ -130,6 +147,10 @@ class Deployment:
                 os.close(descriptor)
             time.sleep(0.02)
         raise NodeError(f"Another process kept {self.directory} locked for {LOCK_SECONDS} s.")
+
+
+def _ledger_of(entries: list[dict[str, Any]]) -> dict[str, Any]:
+    return {"format": LEDGER_FORMAT, "revision": os.urandom(8).hex(), "entries": entries}
 
 
 def _try_lock(descriptor: int) -> bool:

@@ -41,9 +41,11 @@ def write_atomically(path: Path, content: str | bytes, mode: int = 0o600) -> Non
             os.fsync(descriptor)
         inherit_owner(Path(temporary))
         os.replace(temporary, path)
-    except BaseException:
+    except BaseException as error:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(temporary)
+        if isinstance(error, OSError) and error.errno and not error.filename:
+            error.filename = str(path)  # a failed write does not say where
         raise
 
 

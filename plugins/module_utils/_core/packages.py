@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 from . import commands
 from .errors import NodeError
+from .files import read_text
 
 INSTALL_SECONDS = 900
 
@@ -18,14 +21,20 @@ INSTALLERS: dict[str, tuple[Sequence[str], Sequence[str]]] = {
 FAMILIES = {"debian": "debian", "ubuntu": "debian", "rhel": "rhel", "fedora": "rhel"}
 
 
-def family(distribution: Sequence[str | None]) -> str | None:
-    """From the ID and ID_LIKE of os-release."""
-    return next((FAMILIES[name] for name in distribution if name in FAMILIES), None)
+def os_release() -> dict[str, Any]:
+    text = read_text(Path("/etc/os-release")) or read_text(Path("/usr/lib/os-release")) or ""
+    fields = {key: value.strip("\"'") for key, _, value in (line.partition("=") for line in text.splitlines())}
+    return {"id": fields.get("ID"), "like": fields.get("ID_LIKE", "").split(), "version": fields.get("VERSION_ID")}
 
 
-def install(names: Mapping[str, str], distribution: Sequence[str | None]) -> None:
+def family() -> str | None:
+    release = os_release()
+    return next((FAMILIES[name] for name in (release["id"], *release["like"]) if name in FAMILIES), None)
+
+
+def install(names: Mapping[str, str]) -> None:
     """`names` has the package's name in each family."""
-    found = family(distribution)
+    found = family()
     if found is None:
         raise NodeError(
             f"Packages are installed only on Debian, Ubuntu and the RHEL family: install {names['debian']}."

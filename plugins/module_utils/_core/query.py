@@ -17,5 +17,4 @@ class Query:
     model: str | None = None
     model_revision: str | None = None
     model_cache: Path | None = None
-    paths: tuple[Path, ...] = ()  # places whose free space matters
     is_head: bool = False

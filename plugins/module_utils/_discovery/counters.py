@@ -17,7 +17,6 @@ LOSS = (
 )
 FAILURE = ("link_downed", "req_cqe_error", "resp_cqe_error", "req_transport_retries_exceeded")
 ERRORS = (*PHYSICAL, *LOSS, *FAILURE)
-CONGESTION = ("np_cnp_sent", "rp_cnp_handled", "np_ecn_marked_roce_packets")
 
 
 def read_counters(root: str, device: str, port: int, only: Collection[str] | None = None) -> dict[str, int]:

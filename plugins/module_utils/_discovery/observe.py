@@ -15,7 +15,7 @@ from .system import read_system
 
 
 def system(query: Query) -> dict[str, Any]:
-    return read_system(str(query.sysfs_root), (query.state_dir, *query.paths))
+    return read_system(str(query.sysfs_root), (query.state_dir,))
 
 
 def network(query: Query) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from .._core import packages
 from .._core.commands import in_child
 from .._core.errors import NodeError
 from .._core.files import read_text
@@ -31,7 +32,7 @@ def read_system(root: str, paths: Iterable[Path]) -> dict[str, Any]:
         "hostname": machine.nodename,
         "kernel": machine.release,
         "machine": machine.machine,
-        "os": _distribution(),
+        "os": packages.os_release(),
         "cpus": len(os.sched_getaffinity(0)),
         **memory(),
         "boot_id": read_text(Path("/proc/sys/kernel/random/boot_id")),
@@ -40,12 +41,6 @@ def read_system(root: str, paths: Iterable[Path]) -> dict[str, Any]:
         "memlock_bytes": None if memlock == resource.RLIM_INFINITY else memlock,
         "disks": [_disk(path) for path in dict.fromkeys(paths)],
     }
-
-
-def _distribution() -> dict[str, Any]:
-    text = read_text(Path("/etc/os-release")) or read_text(Path("/usr/lib/os-release")) or ""
-    fields = {key: value.strip("\"'") for key, _, value in (line.partition("=") for line in text.splitlines())}
-    return {"id": fields.get("ID"), "like": fields.get("ID_LIKE", "").split(), "version": fields.get("VERSION_ID")}
 
 
 def _is_guest(root: str) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 from .._core.deployment import Deployment
 from .._core.errors import NodeError
 from .._core.files import read_json, tail
-from . import control
+from . import status
 
 MAX_RESULT_BYTES = 64 * 1024 * 1024
 MAX_MATCHES = 200
@@ -22,7 +22,7 @@ def collect(
     deployment: Deployment, found: dict[str, Any], *, log_lines: int = 40, patterns: Sequence[str] = ()
 ) -> dict[str, Any]:
     """A module's result for the job with status `found`: its progress while pending, else its log and result."""
-    job = control.directory(deployment, found["name"])
+    job = status.directory(deployment, found["name"])
     if found.get("pending"):
         last = COLOUR.sub("", tail(job.log, 1))[:160]
         waiting = f"waiting for {found['waiting_for']}"[:160] if found.get("waiting_for") else ""

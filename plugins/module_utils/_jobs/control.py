@@ -16,12 +16,10 @@ from .._core.deployment import Deployment
 from .._core.errors import NodeError
 from .._core.files import make_directories, read_json, tail, write_atomically, write_json
 from .._core.remove import delete_tree
-from . import runtime
+from . import runtime, status
 from .directory import JOB_FORMAT, JobDirectory
 from .pacing import Pacer
 from .spec import JobSpec, Secrets
-from .status import LIVE, directory
-from .status import read as status
 
 if TYPE_CHECKING:
     # Ansible ships what a module imports, and the runtime is packed from what was shipped.
@@ -31,13 +29,11 @@ POLL_SECONDS = 0.05
 START_SECONDS = 60
 CLEAN_UP_SECONDS = 40
 
-__all__ = ["LIVE", "directory", "remove", "start", "status", "stop", "wait"]
-
 
 def start(deployment: Deployment, name: str, spec: JobSpec, secrets: Secrets | None = None) -> dict[str, Any]:
     """Start it in a fresh directory, in place of any job of that name. Returns its status without waiting for it."""
     secrets = secrets or Secrets()
-    job = directory(deployment, name)
+    job = status.directory(deployment, name)
     files = {**spec.files, **secrets.files}
     if not spec.argv and not spec.program:
         raise NodeError(f"Job {name} has no command.")
@@ -67,14 +63,14 @@ def start(deployment: Deployment, name: str, spec: JobSpec, secrets: Secrets | N
     order = {"format": JOB_FORMAT, "deployment": deployment.name, "mark": mark, "spec": asdict(spec), **digests}
     write_json(job.order_file, order)
     _launch(job)
-    return status(deployment, name)
+    return status.read(deployment, name)
 
 
 def wait(deployment: Deployment, name: str, seconds: float, *, until_ready: bool = False) -> dict[str, Any]:
     """Its status once it has ended (or is ready), or after `seconds` with `pending` set."""
     deadline, pacer = time.monotonic() + seconds, Pacer(POLL_SECONDS)
     while True:
-        found = status(deployment, name)
+        found = status.read(deployment, name)
         pending = found["state"] == "running" or (found["state"] == "ready" and not until_ready)
         if not pending or time.monotonic() >= deadline:
             return {**found, "pending": pending}
@@ -83,7 +79,7 @@ def wait(deployment: Deployment, name: str, seconds: float, *, until_ready: bool
 
 def stop(deployment: Deployment, name: str) -> bool:
     """End all of it and keep its files. True if anything was running. Raises NodeError if anything is left."""
-    job = directory(deployment, name)
+    job = status.directory(deployment, name)
     order = job.order()
     if order is None:
         return False
@@ -111,7 +107,7 @@ def remove(deployment: Deployment, name: str) -> bool:
 
 def _clear(deployment: Deployment, name: str) -> None:
     stop(deployment, name)
-    delete_tree(directory(deployment, name).path)
+    delete_tree(status.directory(deployment, name).path)
 
 
 def _launch(job: JobDirectory) -> None:

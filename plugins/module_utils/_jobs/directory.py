@@ -9,6 +9,7 @@ from .._core import processes
 from .._core.errors import NodeError
 from .._core.files import read_json
 from .._core.processes import Process
+from .exchange import RESULT_FILE
 from .spec import JobSpec, Secrets
 from .workload import ProcessWorkload, Workload
 
@@ -22,7 +23,7 @@ class JobDirectory:
         self.order_file = path / "job.json"  # format, deployment, mark, spec; written once by the starter
         self.secrets_file = path / "secrets.json"
         self.status_file = path / "status.json"  # written by the supervisor
-        self.result_file = path / "result.json"  # written by the workload, if it likes
+        self.result_file = path / RESULT_FILE  # written by the workload, if it likes
         self.runtime = path / "runtime.zip"
         self.log = path / "log"
         self.links = path / "links"

@@ -9,23 +9,24 @@ from typing import Any
 from .._core.deployment import Deployment
 from .._core.errors import NodeError
 from .._core.files import read_json, write_json
-from . import control
+from . import control, status
 from .directory import JOB_FORMAT
 from .spec import JobSpec, Secrets
 
 
 def keep(deployment: Deployment, name: str, facts: dict[str, Any]) -> bool:
-    job = control.directory(deployment, name)
+    job = status.directory(deployment, name)
     order = job.order()
     if order is None:
         raise NodeError(f"There is no job {name} to keep.")
     members = (order["spec"]["group"] or {}).get("members", [])
-    changed = deployment.record("server", name, digest=order["digest"], members=members, facts=facts)
     kept = {"format": JOB_FORMAT, "spec": order["spec"], "secrets": asdict(job.secrets())}
-    if kept == read_json(_file(deployment, name)):
-        return changed
-    write_json(_file(deployment, name), kept)
-    return True
+    stale = kept != read_json(_file(deployment, name))
+    if stale:
+        # The digest vouches for the file, so it comes last.
+        deployment.record("server", name, digest=None, members=members, facts=facts)
+        write_json(_file(deployment, name), kept)
+    return deployment.record("server", name, digest=order["digest"], members=members, facts=facts) or stale
 
 
 def restore(deployment: Deployment, name: str, token: str) -> dict[str, Any]:

@@ -16,11 +16,17 @@ RETURNED_FRACTION = 0.9
 
 
 def held(deployment: Deployment, jobs: Iterable[str]) -> list[dict[str, Any]]:
-    """For each GPU that these jobs' processes are on: their pids, the bytes that they hold, and all that is used."""
+    """For each GPU that these jobs' processes are on: their pids, the bytes that they hold, and all that is used.
+
+    Where that can't be told, `unread` says why.
+    """
     pids = {pid for name in jobs for pid in status.read(deployment, name).get("pids", [])}
-    found = []
-    for gpu in _devices() if pids else []:
-        if ours := [process for process in gpu["processes"] if process["pid"] in pids]:
+    seen = _read() if pids else {"devices": [], "error": None}
+    found = [{"gpu": "GPUs", "unread": seen["error"]}] if seen["error"] else []
+    for gpu in seen["devices"]:
+        if gpu["processes"] is None:
+            found.append({"gpu": gpu["uuid"], "unread": "its processes cannot be listed"})
+        elif ours := [process for process in gpu["processes"] if process["pid"] in pids]:
             size = sum(process["used_bytes"] or 0 for process in ours)
             # Unified memory is shared with the page cache, so only the processes' leaving says anything.
             used = None if gpu["unified"] else gpu["memory_used_bytes"]
@@ -31,18 +37,19 @@ def held(deployment: Deployment, jobs: Iterable[str]) -> list[dict[str, Any]]:
 def returned(before: list[dict[str, Any]], seconds: float = RETURN_SECONDS) -> list[dict[str, Any]]:
     """Wait for it. `returned` is None for a GPU that can no longer be read."""
     deadline = time.monotonic() + seconds
-    while before:
-        now = {gpu["uuid"]: gpu for gpu in _devices()}
-        found = [{"gpu": item["gpu"], "held": item["held"], "returned": _is_back(item, now)} for item in before]
+    unread, known = [item for item in before if "unread" in item], [item for item in before if "unread" not in item]
+    while known:
+        now = {gpu["uuid"]: gpu for gpu in _read()["devices"]}
+        found = [{"gpu": item["gpu"], "held": item["held"], "returned": _is_back(item, now)} for item in known]
         if all(item["returned"] for item in found) or time.monotonic() > deadline:
-            return found
+            return found + unread
         time.sleep(POLL_SECONDS)
-    return []
+    return unread
 
 
 def _is_back(before: dict[str, Any], gpus: dict[str, dict[str, Any]]) -> bool | None:
     gpu = gpus.get(before["gpu"])
-    if gpu is None or (before["used"] is not None and gpu["memory_used_bytes"] is None):
+    if gpu is None or gpu["processes"] is None or (before["used"] is not None and gpu["memory_used_bytes"] is None):
         return None
     if any(process["pid"] in before["pids"] for process in gpu["processes"]):
         return False
@@ -51,8 +58,7 @@ def _is_back(before: dict[str, Any], gpus: dict[str, dict[str, Any]]) -> bool | 
     )
 
 
-def _devices() -> list[dict[str, Any]]:
+def _read() -> dict[str, Any]:
     from .._discovery.gpus import read_gpus  # only a stop needs it, and every poll of a job would compile it
 
-    devices: list[dict[str, Any]] = read_gpus("/sys")["devices"]
-    return devices
+    return read_gpus("/sys")

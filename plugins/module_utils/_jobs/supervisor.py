@@ -51,6 +51,7 @@ class Supervisor:
         self.frozen_since: dict[int, float] = {}
         self.next_census = 0.0
         self.status: dict[str, Any] = {}
+        self.written: dict[str, Any] = {}
 
     def run(self) -> None:
         signal.signal(signal.SIGTERM, self._ask_to_stop)
@@ -194,12 +195,12 @@ class Supervisor:
         return processes.families([self.me]) - {self.me}
 
     def _publish(self, **news: Any) -> None:
-        status = {**self.status, **news}
-        if status != self.status:
+        self.status = {**self.status, **news}
+        if self.status != self.written:
             # A full disk must not end supervision; the next tick tries again.
             with contextlib.suppress(OSError):
-                write_json(self.directory.status_file, status)
-                self.status = status
+                write_json(self.directory.status_file, self.status)
+                self.written = self.status
 
 
 def _reap(child: subprocess.Popen[bytes]) -> int | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -26,12 +25,6 @@ RDMA_AT_START = f"[nfsd]\nrdma=y\nrdma-port={names.PORTS['rdma']}\n"
 NOTE = Path("/var/lib/railyard-nfs-server.json")
 SERVICE_SECONDS = 180
 PACKAGE = {"debian": "nfs-kernel-server", "rhel": "nfs-utils"}
-
-
-def distribution() -> list[str]:
-    lines = (read_text(Path("/etc/os-release")) or "").splitlines()
-    fields = dict(line.split("=", 1) for line in lines if "=" in line)
-    return " ".join(shlex.split(f"{fields.get('ID', '')} {fields.get('ID_LIKE', '')}")).split()
 
 
 def exports(running: bool) -> list[syntax.Entry]:
@@ -116,7 +109,7 @@ class HostServer(Server):
         _note(started=True)
         if not self.host.has("exportfs"):
             _note(installed=True)
-            packages.install(PACKAGE, distribution())
+            packages.install(PACKAGE)
         # Not `start`: a server that was stopped behind systemd's back still counts as active.
         if not census.running_server():
             commands.run(["systemctl", "restart", SERVICE], SERVICE_SECONDS).checked()

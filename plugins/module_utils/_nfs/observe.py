@@ -47,6 +47,6 @@ def _server() -> dict[str, Any]:
         "running": running and running.kind,
         "container": running and running.container,
         "owner": owner,
-        "installable": bool(commands.which("exportfs") or packages.family(host_server.distribution())),
+        "installable": bool(commands.which("exportfs") or packages.family()),
         "exports": None if exports is None else [asdict(entry) for entry in exports],
     }

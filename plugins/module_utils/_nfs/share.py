@@ -104,7 +104,8 @@ def _kept(deployment: Deployment, earlier: Sequence[Revision], current: Revision
 def _entries(label: str, revision: Revision, addresses: Sequence[str], transport: str) -> list[Entry]:
     # An id of its own keeps clients' handles valid across restarts, also on a filesystem without a UUID.
     fsid = uuid.UUID(names.digest([label, revision.version])[:32])
-    chosen = ["all_squash", f"anonuid={revision.uid}", f"anongid={revision.gid}", "mountpoint", f"fsid={fsid}"]
+    # Not `mountpoint`: to mountd, a bind within one filesystem is none.
+    chosen = ["all_squash", f"anonuid={revision.uid}", f"anongid={revision.gid}", f"fsid={fsid}"]
     return export.entries_for(revision.served, addresses, [*chosen, *(["insecure"] if transport == "rdma" else [])])
 
 

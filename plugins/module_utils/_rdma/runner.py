@@ -16,12 +16,12 @@ from typing import Any
 from .._core import sockets
 from .._core.files import read_json, write_json
 from .._discovery.counters import read_counters
+from .._jobs.exchange import INPUT_FILE, RESULT_FILE
 from . import output
 from .ends import End, Trial
 from .peers import Line, PeerLost, Peers
 from .tool import BANDWIDTH, LATENCY
 
-ORDER_FILE = "order.json"
 LINGER_SECONDS = 5  # for a server to end by itself, and so to write out its errors
 LATENCY_ITERATIONS = 1000
 SLOW_GBPS, SLOW_ITERATIONS = 1, 32  # a link below this rate gets few writes, so that it finishes in time
@@ -124,4 +124,4 @@ def _deltas(before: Mapping[str, int], after: Mapping[str, int]) -> dict[str, in
 
 
 def main(job_dir: Path) -> None:
-    write_json(job_dir / "result.json", Runner(read_json(job_dir / ORDER_FILE)).run())
+    write_json(job_dir / RESULT_FILE, Runner(read_json(job_dir / INPUT_FILE)).run())

@@ -11,7 +11,6 @@ from .._containers.container import Container, name_for
 from .._containers.runtime import Runtime
 from .._containers.spec import ContainerSpec
 from .._core import commands, packages
-from .._discovery import system
 
 BANDWIDTH, LATENCY = "ib_write_bw", "ib_write_lat"
 SECONDS = 120
@@ -27,8 +26,7 @@ def find(where: str, container: Mapping[str, Any] | None, owner: Path) -> dict[s
 
 
 def install() -> dict[str, Any] | None:
-    release = system.read_system("/sys", [])["os"]
-    packages.install({"debian": "perftest", "rhel": "perftest"}, [release["id"], *release["like"]])
+    packages.install({"debian": "perftest", "rhel": "perftest"})
     return _on_host()
 
 

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from .._core.deployment import Deployment, checked_name
 from .._core.errors import NodeError
-from .._jobs import control
+from .._jobs import control, status
 from .._jobs.collect import collect
+from .._jobs.exchange import INPUT_FILE
 from .._jobs.spec import JobSpec
 from .target import TASK_JOB, Target
 
@@ -28,7 +29,7 @@ def results_directory(deployment: Deployment, run_id: str) -> Path:
 
 def follow(deployment: Deployment, run_id: str, target: dict[str, Any], tasks: list[dict[str, Any]]) -> dict[str, Any]:
     """A module's result. A job that an earlier run left is replaced, never read."""
-    if control.status(deployment, JOB).get("facts") != {"run": run_id}:
+    if status.read(deployment, JOB).get("facts") != {"run": run_id}:
         _start(deployment, run_id, target, tasks)
     outcome = collect(deployment, control.wait(deployment, JOB, WAIT_SECONDS))
     if not outcome["pending"]:
@@ -45,7 +46,7 @@ def _start(deployment: Deployment, run_id: str, target: dict[str, Any], tasks: l
     place = {"state_dir": str(deployment.state_dir), "deployment": deployment.name, "directory": str(directory)}
     spec = JobSpec(
         program="_tasks.runner",
-        files={"input.json": json.dumps({**place, "target": target, "tasks": tasks})},
+        files={INPUT_FILE: json.dumps({**place, "target": target, "tasks": tasks})},
         deadline=sum(task["budget"] for task in tasks) + SLACK_SECONDS,
         facts={"run": run_id},
     )

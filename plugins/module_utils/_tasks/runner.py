@@ -11,6 +11,7 @@ from typing import Any
 from .._core.deployment import Deployment
 from .._core.errors import NodeError
 from .._core.files import make_directories, read_json, write_json
+from .._jobs.exchange import INPUT_FILE, RESULT_FILE
 from . import accuracy, command, load
 from .target import Target, Turn
 
@@ -77,9 +78,9 @@ def _attempt(task: dict[str, Any], turn: Turn) -> tuple[str, str, str]:
 
 
 def main(job_dir: Path) -> None:
-    order = read_json(job_dir / "input.json")
+    order = read_json(job_dir / INPUT_FILE)
     target = Target.of(Deployment(order["state_dir"], order["deployment"]), **order["target"])
     results = []
     for result in run_tasks(order["tasks"], target, Path(order["directory"])):
         results.append(result)
-        write_json(job_dir / "result.json", results)
+        write_json(job_dir / RESULT_FILE, results)

@@ -13,7 +13,7 @@ from .._core import sockets
 from .._core.deployment import Deployment
 from .._core.errors import NodeError
 from .._core.files import tail
-from .._jobs import control
+from .._jobs import control, status
 from .._jobs.endpoint import Endpoint
 from .._jobs.spec import JobSpec, Secrets
 
@@ -38,7 +38,7 @@ class Target:
     @classmethod
     def of(cls, deployment: Deployment, job: str, **rest: Any) -> Target:
         """The address, container and key are those that the server was started with, not the inventory's."""
-        directory = control.directory(deployment, job)
+        directory = status.directory(deployment, job)
         order = directory.order()
         if order is None or not order["spec"]["ready"]:
             raise NodeError(f"Deployment {deployment.name} has no server on this node.")
@@ -51,12 +51,12 @@ class Target:
         return f"http://{f'[{host}]' if ':' in host else host}:{self.endpoint.port}"
 
     def check_alive(self) -> None:
-        found = control.status(self.deployment, self.job)
+        found = status.read(self.deployment, self.job)
         if found["state"] == "ready" and self.endpoint.port not in {each.port for each in sockets.listeners()}:
             # Its supervisor is about to say why.
             found = {"ending": "has closed its port", **control.wait(self.deployment, self.job, DYING_SECONDS)}
         if found["state"] != "ready" or "ending" in found:
-            log = tail(control.directory(self.deployment, self.job).log)
+            log = tail(status.directory(self.deployment, self.job).log)
             raise NodeError(f"The server {found.get('ending', 'is not ready')}.", log=log)
 
 
@@ -92,7 +92,7 @@ class Turn:
         """Run a job of its own, so that all it starts is ended with it. Its log and `outputs` are moved to `keep`."""
         deployment, key = self.target.deployment, self.target.endpoint.api_key
         spec = replace(spec, deadline=self.seconds_left(), grace=TASK_GRACE)
-        job = control.directory(deployment, TASK_JOB)
+        job = status.directory(deployment, TASK_JOB)
         self.commands.append(spec.argv)
         try:
             control.start(deployment, TASK_JOB, spec, Secrets(env={key_variable: key} if key else {}))

@@ -16,7 +16,8 @@ from typing import Any
 
 from .._core.errors import NodeError
 from .._core.files import make_directories, read_json, write_json
-from .offer import CREDENTIAL_FILE, ORDER_FILE, USER, literal, modules
+from .._jobs.exchange import INPUT_FILE, RESULT_FILE
+from .offer import CREDENTIAL_FILE, USER, literal, modules
 from .space import amount
 
 ATTEMPTS = 3  # in a row that bring no new bytes
@@ -43,7 +44,7 @@ def bytes_left(files: Iterable[Mapping[str, Any]], destination: Path) -> int:
 
 def main(job_dir: Path) -> None:
     began = time.monotonic()
-    order = read_json(job_dir / ORDER_FILE)
+    order = read_json(job_dir / INPUT_FILE)
     destination = Path(order["destination"])
     repairing = destination.is_dir()
     if repairing:
@@ -53,7 +54,7 @@ def main(job_dir: Path) -> None:
     finally:
         (job_dir / CREDENTIAL_FILE).unlink(missing_ok=True)
     staging(destination).rename(destination)
-    write_json(job_dir / "result.json", {"moved_bytes": moved, "seconds": round(time.monotonic() - began, 2)})
+    write_json(job_dir / RESULT_FILE, {"moved_bytes": moved, "seconds": round(time.monotonic() - began, 2)})
 
 
 class _Fetch:

@@ -18,9 +18,9 @@ from typing import Any
 
 from .._core.errors import NodeError
 from .._core.files import read_json, write_atomically, write_json
+from .._jobs.exchange import INPUT_FILE
 
 USER = "railyard"
-ORDER_FILE = "input.json"
 CREDENTIAL_FILE = "credential"
 PORTS_FILE = "ports.json"
 
@@ -37,7 +37,7 @@ def literal(name: str) -> str:
 
 
 def main(job_dir: Path) -> None:
-    order = read_json(job_dir / ORDER_FILE)
+    order = read_json(job_dir / INPUT_FILE)
     listeners = selectors.DefaultSelector()
     try:
         env = _configure(job_dir, order["files"])

@@ -17,6 +17,7 @@ from .._core.errors import NodeError
 from .._core.files import read_json, tail
 from .._core.remove import delete_tree
 from .._jobs import control, status
+from .._jobs.exchange import INPUT_FILE
 from .._jobs.spec import JobSpec, Secrets
 from . import fetch, offer
 from .space import amount, require_space
@@ -119,5 +120,5 @@ def _listed(directories: Sequence[Path]) -> str:
 
 
 def _start(deployment: Deployment, params: Params, program: str, order: Params) -> None:
-    spec = JobSpec(program=program, files={offer.ORDER_FILE: json.dumps(order)}, deadline=params["timeout"], grace=3)
+    spec = JobSpec(program=program, files={INPUT_FILE: json.dumps(order)}, deadline=params["timeout"], grace=3)
     control.start(deployment, params["name"], spec, Secrets(files={offer.CREDENTIAL_FILE: params["credential"]}))

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from .._core.errors import NodeError
 from .._core.files import read_json, write_atomically, write_json
+from .._jobs.exchange import INPUT_FILE, RESULT_FILE
 from .._transfer.space import amount, require_space
 from . import cache, selection
 from .checkpoint import inspect
 
-ORDER_FILE = "input.json"
 STREAMS = 8
 PROGRESS_SECONDS = 2
 LOOKUP_SECONDS = 60
@@ -29,7 +29,7 @@ CAUSES = {
 
 
 def main(job_dir: Path) -> None:
-    order = read_json(job_dir / ORDER_FILE)
+    order = read_json(job_dir / INPUT_FILE)
     model, revision = order["model"], order["revision"] or cache.DEFAULT_REVISION
     try:
         snapshot = _download(model, revision, Path(order["cache"]))
@@ -38,7 +38,7 @@ def main(job_dir: Path) -> None:
         cause = said if isinstance(error, NodeError) else f"{type(error).__name__}: {said}"
         cause = CAUSES.get(type(error).__name__, cause).rstrip(".")
         raise NodeError(f"{model} at {revision} could not be downloaded: {cause}.") from error
-    write_json(job_dir / "result.json", inspect(snapshot).as_dict())
+    write_json(job_dir / RESULT_FILE, inspect(snapshot).as_dict())
 
 
 def _download(model: str, revision: str, hub: Path) -> Path:

@@ -11,8 +11,9 @@ from .._core.deployment import Deployment
 from .._core.errors import NodeError
 from .._jobs import control, status
 from .._jobs.collect import collect
+from .._jobs.exchange import INPUT_FILE
 from .._jobs.spec import JobSpec, Secrets, as_environment
-from . import cache, download, probe, publish
+from . import cache, publish
 from .checkpoint import inspect
 
 Params = Mapping[str, Any]
@@ -43,7 +44,7 @@ def download_model(deployment: Deployment, params: Params, check_mode: bool) -> 
         argv=[params["python"]] if params["python"] else [],
         program="_weights.download",
         env=env,
-        files={download.ORDER_FILE: json.dumps(order)},
+        files={INPUT_FILE: json.dumps(order)},
         deadline=params["timeout"],
         container=container,
         facts={"attempt": params["attempt"]},
@@ -64,7 +65,7 @@ def probe_model(deployment: Deployment, params: Params, check_mode: bool) -> dic
     spec = JobSpec(
         argv=["python3"] if params["container"] else [],
         program="_weights.probe",
-        files={probe.ORDER_FILE: json.dumps(order)},
+        files={INPUT_FILE: json.dumps(order)},
         deadline=params["timeout"] + (2 * params["seconds"] if params["action"] == "read" else 0),
         grace=2,
         container=params["container"],

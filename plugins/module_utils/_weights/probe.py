@@ -7,14 +7,13 @@ from typing import Any
 
 from .._core.errors import NodeError
 from .._core.files import read_json, write_json
+from .._jobs.exchange import INPUT_FILE, RESULT_FILE
 from . import pages
 from .checkpoint import inspect
 
-ORDER_FILE = "input.json"
-
 
 def main(job_dir: Path) -> None:
-    order = read_json(job_dir / ORDER_FILE)
+    order = read_json(job_dir / INPUT_FILE)
     checkpoint = inspect(order["path"])
     found = checkpoint.as_dict()
     result: dict[str, Any] = {key: found[key] for key in ("complete", "identity", "problems", "size")}
@@ -28,4 +27,4 @@ def main(job_dir: Path) -> None:
             result["read"] = pages.read_cold(checkpoint.files, order["seconds"], order["first"])
     except OSError as error:
         raise NodeError(f"{order['path']} could not be read: {error.strerror}.") from error
-    write_json(job_dir / "result.json", result)
+    write_json(job_dir / RESULT_FILE, result)

@@ -12,14 +12,15 @@ from typing import Any
 
 from .._core.errors import NodeError
 from .._core.files import read_json
-from .._jobs import control
+from .._jobs import control, status
 from .._jobs.collect import collect
+from .._jobs.exchange import INPUT_FILE
 from .._jobs.spec import from_options
 from .._serve.examination import version
 from .._tasks.runner import run_tasks
 from .._tasks.target import Target
 from . import refusals
-from .launch import ORDER_FILE, POLL_SECONDS, SECRETS_FILE, SERVER_JOB, Launch
+from .launch import POLL_SECONDS, SECRETS_FILE, SERVER_JOB, Launch
 from .refusals import Refusal
 
 GPU_POLL_SECONDS = 1
@@ -105,7 +106,7 @@ class ArmRun:
         self._wait_until(
             lambda: (
                 self.launch.word(self.name) == "stop"
-                or control.status(self.deployment, SERVER_JOB)["state"] not in control.LIVE
+                or status.read(self.deployment, SERVER_JOB)["state"] not in status.LIVE
             )
         )
 
@@ -116,8 +117,8 @@ class ArmRun:
             control.stop(self.deployment, SERVER_JOB)
         except NodeError as error:
             left = str(error)
-        found = collect(self.deployment, control.status(self.deployment, SERVER_JOB), patterns=self.arm["patterns"])
-        for log in control.directory(self.deployment, SERVER_JOB).path.glob("log*"):
+        found = collect(self.deployment, status.read(self.deployment, SERVER_JOB), patterns=self.arm["patterns"])
+        for log in status.directory(self.deployment, SERVER_JOB).path.glob("log*"):
             shutil.copyfile(log, self.directory / f"server.{log.name}")
         used, problems = self._gpus_after()
         self.report["server"] = {
@@ -151,7 +152,7 @@ class ArmRun:
 
 
 def main(job_dir: Path) -> None:
-    launch = Launch(read_json(job_dir / ORDER_FILE))
+    launch = Launch(read_json(job_dir / INPUT_FILE))
     secrets = read_json(launch.warden_dir / SECRETS_FILE)
     # A paused tenant may take a moment to let go of its GPUs and its port.
     patience = itertools.chain([TENANT_LEAVES_SECONDS] if launch.order["tenants"] else [], itertools.repeat(0))

@@ -7,12 +7,12 @@ from typing import Any
 from .._core.deployment import Deployment
 from .._core.errors import NodeError
 from .._core.files import make_directories, read_json, write_json
-from .._jobs import control
+from .._jobs import status
+from .._jobs.exchange import INPUT_FILE
 from .._tasks.launch import results_directory
 from .._tasks.target import TASK_JOB
 
 ORDER_FORMAT = 1
-ORDER_FILE = "order.json"
 SECRETS_FILE = "arm-secrets.json"
 WARDEN_JOB = "window"
 ARMS_JOB = "window-arms"
@@ -29,7 +29,7 @@ class Launch:
         self.id: str = order["id"]
         self.deployment = Deployment(order["state_dir"], order["deployment"])
         self.directory = results_directory(self.deployment, self.id)
-        self.warden_dir = control.directory(self.deployment, WARDEN_JOB).path
+        self.warden_dir = status.directory(self.deployment, WARDEN_JOB).path
         self.lease_holder = f"window-{self.id}"
         # Monotonic: arms are cut off at the first, must be gone at the second, and tenants are back at the third.
         self.end: float = order["end"]
@@ -39,7 +39,7 @@ class Launch:
     @classmethod
     def on(cls, deployment: Deployment) -> Launch | None:
         """The launch that is live, or has not been collected."""
-        order = read_json(control.directory(deployment, WARDEN_JOB).path / ORDER_FILE)
+        order = read_json(status.directory(deployment, WARDEN_JOB).path / INPUT_FILE)
         return cls(order) if order else None
 
     def report(self, arm: str) -> dict[str, Any] | None:

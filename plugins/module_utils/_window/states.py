@@ -12,11 +12,12 @@ from typing import Any
 from .._core.deployment import Deployment
 from .._core.errors import NodeError
 from .._core.files import make_directories, read_json, tail
-from .._jobs import control
+from .._jobs import control, status
+from .._jobs.exchange import INPUT_FILE
 from .._jobs.spec import JobSpec, Secrets
 from .._weights.jobs import DOWNLOAD_JOB, download_model
 from . import clock, tenants, warden
-from .launch import ARMS_JOB, ORDER_FILE, ORDER_FORMAT, POLL_SECONDS, SECRETS_FILE, WARDEN_JOB, Launch
+from .launch import ARMS_JOB, ORDER_FORMAT, POLL_SECONDS, SECRETS_FILE, WARDEN_JOB, Launch
 
 Params = Mapping[str, Any]
 Result = dict[str, Any]
@@ -38,7 +39,7 @@ def downloaded(deployment: Deployment, params: Params, check_mode: bool) -> Resu
             "timeout": DOWNLOAD_SECONDS,
             "wait_seconds": WAIT_SECONDS,
         }
-        running = control.status(deployment, DOWNLOAD_JOB).get("facts", {}).get("attempt")
+        running = status.read(deployment, DOWNLOAD_JOB).get("facts", {}).get("attempt")
         attempt = f"{params['run_id']} {model['model']} {model['revision']}"
         if running and running != attempt and running.startswith(params["run_id"]):
             continue  # an earlier call got past this one
@@ -68,7 +69,7 @@ def launched(deployment: Deployment, params: Params, check_mode: bool) -> Result
         make_directories(Path(order["scratch"]))
         spec = JobSpec(
             program="_window.warden",
-            files={ORDER_FILE: json.dumps(order)},
+            files={INPUT_FILE: json.dumps(order)},
             adopts=False,
             deadline=order["end"] - time.monotonic() + OVERTIME_SECONDS,
             grace=order["restore_budget"] + control.CLEAN_UP_SECONDS,
@@ -99,7 +100,7 @@ def collected(deployment: Deployment, params: Params, check_mode: bool) -> Resul
         return {"reports": {}, "outcome": None}
     if pending := _wait(deployment, lambda: False):
         return pending
-    found, job = control.status(deployment, WARDEN_JOB), control.directory(deployment, WARDEN_JOB)
+    found, job = status.read(deployment, WARDEN_JOB), status.directory(deployment, WARDEN_JOB)
     control.stop(deployment, WARDEN_JOB)
     outcome = read_json(job.result_file) or {
         "tenants": {},
@@ -117,7 +118,7 @@ def collected(deployment: Deployment, params: Params, check_mode: bool) -> Resul
 def settled(deployment: Deployment, params: Params, check_mode: bool) -> Result:
     """Pay the resumes that no live window will."""
     owed = [entry["key"] for entry in deployment.entries(tenants.KIND)]
-    if not owed or control.status(deployment, WARDEN_JOB)["state"] in control.LIVE:
+    if not owed or status.read(deployment, WARDEN_JOB)["state"] in status.LIVE:
         return {"resumed": {}, "revision": deployment.revision()}
     if check_mode:
         return {"changed": True, "resumed": dict.fromkeys(owed)}
@@ -135,9 +136,9 @@ def _launch(deployment: Deployment, params: Params) -> Launch | None:
 def _wait(deployment: Deployment, reached: Callable[[], bool]) -> Result | None:
     """The result for a call that has to be made again."""
     deadline = time.monotonic() + WAIT_SECONDS
-    while not reached() and (found := control.status(deployment, WARDEN_JOB))["state"] in control.LIVE:
+    while not reached() and (found := status.read(deployment, WARDEN_JOB))["state"] in status.LIVE:
         if time.monotonic() > deadline:
-            news = (tail(control.directory(deployment, job).log, 1) for job in (ARMS_JOB, WARDEN_JOB))
+            news = (tail(status.directory(deployment, job).log, 1) for job in (ARMS_JOB, WARDEN_JOB))
             return {
                 "pending": True,
                 "job": {"seconds": found["seconds"]},

@@ -11,7 +11,7 @@ from typing import Any
 from .._containers.observe import observe as observe_containers
 from .._core.deployment import Deployment
 from .._core.query import Query
-from .._jobs import control
+from .._jobs import status
 from .._tasks.clients.choice import at_hand
 from .._tasks.command import PLACEHOLDER
 from . import clock, logout, refusals, tenants
@@ -23,7 +23,7 @@ Arm = Mapping[str, Any]
 def survey(deployment: Deployment, arms: list[Arm]) -> dict[str, Any]:
     """The open window, the launch that is in it, and what each arm's command is planned from."""
     if launch := Launch.on(deployment):
-        live = control.status(deployment, WARDEN_JOB)["state"] in control.LIVE
+        live = status.read(deployment, WARDEN_JOB)["state"] in status.LIVE
         found = {"id": launch.id, "live": live, "plan": launch.order["plan"]}
         return {"launch": found, "window": clock.current(deployment)}
     survives, reason = logout.survives()

@@ -15,10 +15,11 @@ from typing import TYPE_CHECKING, Any
 from .._core.errors import NodeError
 from .._core.files import read_json, tail, write_json
 from .._core.remove import delete_tree
-from .._jobs import control
+from .._jobs import control, status
+from .._jobs.exchange import INPUT_FILE, RESULT_FILE
 from .._jobs.spec import JobSpec
 from . import tenants
-from .launch import ARMS_JOB, INNER_JOBS, ORDER_FILE, POLL_SECONDS, SECRETS_FILE, Launch
+from .launch import ARMS_JOB, INNER_JOBS, POLL_SECONDS, SECRETS_FILE, Launch
 
 if TYPE_CHECKING:
     from . import arms  # noqa: F401  # so that it is shipped
@@ -83,15 +84,15 @@ class Warden:
 
     def _run_arms(self) -> None:
         deadline = self.launch.stop_by - time.monotonic() - 2 * LAST_GRACE_SECONDS
-        files = {ORDER_FILE: (self.launch.warden_dir / ORDER_FILE).read_text()}
+        files = {INPUT_FILE: (self.launch.warden_dir / INPUT_FILE).read_text()}
         spec = JobSpec(program="_window.arms", files=files, deadline=deadline, grace=LAST_GRACE_SECONDS)
         found = control.start(self.deployment, ARMS_JOB, spec)
-        while found["state"] in control.LIVE and not self.interruption and time.monotonic() < self.launch.stop_by:
+        while found["state"] in status.LIVE and not self.interruption and time.monotonic() < self.launch.stop_by:
             time.sleep(POLL_SECONDS)
-            found = control.status(self.deployment, ARMS_JOB)
+            found = status.read(self.deployment, ARMS_JOB)
         if not found.get("succeeded"):
             self.outcome["ending"] = self.interruption or f"The arms' runner {found.get('ending', 'was cut off')}."
-            self.outcome["log"] = tail(control.directory(self.deployment, ARMS_JOB).log)
+            self.outcome["log"] = tail(status.directory(self.deployment, ARMS_JOB).log)
 
 
 def hand_back(launch: Launch) -> dict[str, Any]:
@@ -111,4 +112,4 @@ def hand_back(launch: Launch) -> dict[str, Any]:
 
 
 def main(job_dir: Path) -> None:
-    write_json(job_dir / "result.json", Warden(Launch(read_json(job_dir / ORDER_FILE))).run())
+    write_json(job_dir / RESULT_FILE, Warden(Launch(read_json(job_dir / INPUT_FILE))).run())

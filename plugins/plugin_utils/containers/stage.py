@@ -11,7 +11,7 @@ from ..core.run import Node, Run
 from . import checks
 from .origins import fetchers, image_of, in_containers, is_sent_to, receivers
 
-FETCHING_FLOWS = ("image", "deploy", "site", "testbed")
+FETCHING_FLOWS = ("image", "weights", "deploy", "heal", "site", "testbed")
 
 
 def validate(run: Run) -> Iterator[str]:

@@ -4,10 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from .checks import DROPPED, LEASE, MEMBERSHIP
+from ...module_utils._jobs.status import LIVE
+from .checks import DROPPED, LEASE, MEMBERSHIP, STEP
 from .flows import FLOWS, hooks
-from .run import Run
+from .run import Node, Run
 from .step import Call, Result, Step, owned
+
+# Of a killed run's jobs, measurements have lost their audience. A download that still runs is worth waiting for.
+MEASUREMENTS = ("rdma-test", "collective-test", "benchmark", "testbed-test")
+DOWNLOADS = ("image", "weights-download")
 
 
 def refuse_partial_groups(run: Run) -> None:
@@ -48,18 +53,26 @@ class Claim(Step):
                     lease_holder=run.id,
                     force=force,
                     revision=node.seen["deployment"]["revision"] or "",
+                    remove_jobs=self.abandoned_jobs(node),
                 ),
             )
             for node in run.reachable
             if node.name not in run.leased
         }
 
+    def abandoned_jobs(self, node: Node) -> list[str]:
+        jobs = node.seen["deployment"]["jobs"]
+        finished = [name for name in DOWNLOADS if name in jobs and jobs[name]["state"] not in LIVE]
+        return [name for name in MEASUREMENTS if name in jobs] + finished
+
     def judge(self, run: Run, results: Mapping[str, Result]) -> None:
         for name, result in results.items():
-            if result.get("failed"):
+            if not result.get("failed"):
+                run.leased.append(name)
+            elif "lease" in result:
                 run.add(LEASE.failed(name, run.settings["name"], measured=result["msg"], fix=result.get("fix", "")))
             else:
-                run.leased.append(name)
+                run.add(STEP.failed(name, "the lease", measured=result["msg"]))
 
 
 class ClaimIfChanging(Claim):

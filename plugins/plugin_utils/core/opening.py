@@ -46,8 +46,12 @@ def open_run(run: Run, play: Play, resolved: Mapping[str, Mapping[str, Any]]) ->
     run.add(PLAY_SHAPE.failed(None, measured=text) for text in _play_problems(play, head, resolved))
     if not run.stopped:
         run.add(_unknown_waivers(run))
-        for validate in hooks(FLOWS[run.flow].stages, "validate"):
-            run.add([SETTINGS_VALID.failed(None, measured=text) for text in dict.fromkeys(validate(run))])
+        validate(run)
+
+
+def validate(run: Run) -> None:
+    for hook in hooks(FLOWS[run.flow].stages, "validate"):
+        run.add([SETTINGS_VALID.failed(None, measured=text) for text in dict.fromkeys(hook(run))])
 
 
 def _unknown_variables(resolved: Mapping[str, Mapping[str, Any]]) -> Iterator[Finding]:

@@ -15,7 +15,7 @@ class Node:
     settings: dict[str, Any]  # without the `railyard_` prefix; a secret's value is only whether it is set
     seen: dict[str, Any] = field(default_factory=dict)  # the observation, by section
     reachable: bool = True
-    connection: dict[str, Any] = field(default_factory=dict)  # host, user, port, local, became, can_become
+    connection: dict[str, Any] = field(default_factory=dict)  # host, user, port, local, became, has_become_password
 
     @property
     def deployment_dir(self) -> str:

@@ -6,7 +6,7 @@ import difflib
 import functools
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -50,6 +50,12 @@ def misplaced_secrets(settings: Mapping[str, Any]) -> list[str]:
     found = SECRET_FLAG.findall(" ".join(map(str, words)) if isinstance(words, list) else str(words))
     found += [str(value) for name, value in (settings.get("env") or {}).items() if SECRET_VARIABLE.search(name)]
     return [value for value in found if len(value) >= MIN_SECRET_LENGTH]
+
+
+def out_of_range(settings: Mapping[str, Any], limits: Mapping[str, tuple[float, float]]) -> Iterator[str]:
+    for key, (least, most) in limits.items():
+        if settings[key] is not None and not least <= settings[key] <= most:
+            yield f"{PREFIX}{key} must be from {least} to {most}, not {settings[key]}."
 
 
 def nearest(word: str, candidates: Iterable[str]) -> str | None:

@@ -36,8 +36,10 @@ def strangers(node: Node) -> Iterator[Finding]:
 
 def traffic(rails: Sequence[Rail], rates_gbps: Mapping[str, float | None]) -> Iterator[Finding]:
     for rail in rails:
-        rate = rates_gbps.get(rail.name) or 0
-        if rate > max(BUSY_GBPS, BUSY_SHARE * (rail.rate_gbps or 0)):
+        rate = rates_gbps.get(rail.name)
+        if rate is None:
+            yield IDLE.skipped(rail.node, rail.label, measured="has no traffic counter")
+        elif rate > max(BUSY_GBPS, BUSY_SHARE * (rail.rate_gbps or 0)):
             yield IDLE.failed(rail.node, rail.label, measured=f"already carries {rate:.3g} Gb/s")
 
 

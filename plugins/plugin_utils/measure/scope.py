@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from ..containers import gpus
+from ..core import settings
 from ..core.run import Run
 from ..fabric.plan import fabric_of
 
@@ -35,7 +36,4 @@ def form_of(run: Run) -> Form:
 def out_of_range(run: Run, **limits: tuple[float, float]) -> Iterator[str]:
     """A sentence for each of these settings that a host has outside its limits."""
     for node in run.nodes.values():
-        for name, (least, most) in limits.items():
-            value = node.settings[name]
-            if value is not None and not least <= value <= most:
-                yield f"railyard_{name} must be from {least} to {most}, not {value}."
+        yield from settings.out_of_range(node.settings, limits)

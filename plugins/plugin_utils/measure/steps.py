@@ -20,7 +20,9 @@ class Survey(Step):
     form: scope.Form = "full"
 
     def plan(self, run: Run) -> Mapping[str, Call]:
-        tests = scope.tests(run, self.form)
+        # Ranks that stay are using the fabric, and were started after its last test.
+        stays = self.form == "short" and run.sections.get("serving", {}).get("restarted") == []
+        tests = [] if stays else scope.tests(run, self.form)
         if run.check_mode and tests:
             run.add(IDLE.skipped(None, measured=f"--check does not run the tests: {', '.join(tests)}"))
         tests = [] if run.check_mode else tests

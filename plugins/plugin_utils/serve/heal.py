@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..core import lease, observation, wording
-from ..core.checks import SETTINGS_VALID
-from ..core.flows import FLOWS, hooks
+from ..core import lease, observation, opening, wording
+from ..core.flows import FLOWS
 from ..core.run import Run
 from ..core.step import Call, Result, Step
 from .checks import ALIVE, COMPLETION, HEALED
@@ -28,8 +27,7 @@ class Decide(lease.Claim):
         run.notes.update({"serve.sick": {finding.node for finding in sick}, "serve.symptoms": sick, "changing": True})
         run.flow = "heal"
         # The plan is made anew from this run's observations, since GID indexes move in a reboot.
-        for validate in hooks(FLOWS[run.flow].stages, "validate"):
-            run.add([SETTINGS_VALID.failed(None, measured=text) for text in dict.fromkeys(validate(run))])
+        opening.validate(run)
         if not run.stopped:
             observation.preflight(run, FLOWS[run.flow].stages)
         return {} if run.stopped else super().plan(run)

@@ -13,6 +13,8 @@ from . import blame, section
 from .checks import STARTED
 from .ranks import JOB, JobOptions, rank_jobs, runs_already
 
+GID_INDEX = "NCCL_IB_GID_INDEX"
+
 
 def planned_jobs(run: Run) -> dict[str, JobOptions]:
     return rank_jobs(run, list(run.nodes.values()), run.sections["weights"])
@@ -89,4 +91,9 @@ class Keep(Step):
 
     def plan(self, run: Run) -> Mapping[str, Call]:
         facts = {"version": run.sections["serving"]["version"], "weights_version": run.sections["weights"]["version"]}
-        return {} if run.check_mode else {name: job_call(run, name, "kept", facts=facts) for name in run.nodes}
+        run.notes["serve.proven"] = True  # if keeping fails now, these ranks are still the best there are
+        return {
+            name: job_call(run, name, "kept", facts={**facts, "gid_index": job["env"].get(GID_INDEX)})
+            for name, job in run.notes["serve.jobs"].items()
+            if not run.check_mode
+        }

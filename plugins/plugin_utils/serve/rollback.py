@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Any
 
 from ...module_utils._jobs.spec import from_options
 from ...module_utils._jobs.status import LIVE
 from ..core.run import Run
 from ..core.step import Call, Result, Step, reveal
+from ..fabric.plan import fabric_of
 from . import blame, section
 from .checks import ROLLED_BACK, STARTED
-from .launch import job_call
+from .launch import GID_INDEX, job_call
 from .ranks import JOB
 
 LOG_LINES = 500
@@ -19,7 +21,13 @@ LOG_LINES = 500
 def _abandoned(run: Run) -> list[str]:
     """The nodes whose ranks this run stopped or started before it failed."""
     restarted = run.sections.get("serving", {}).get("restarted", [])
-    return restarted if run.stopped and not run.check_mode else []
+    return restarted if run.stopped and not run.check_mode and "serve.proven" not in run.notes else []
+
+
+def _in_whole_groups(run: Run, names: set[str]) -> list[str]:
+    """Those whose last ready group lies wholly within `names`."""
+    present = [node for node in run.nodes.values() if node.name in names]
+    return [node.name for node in present if names.issuperset(node.entries("server")[0]["members"])]
 
 
 class Abort(Step):
@@ -61,11 +69,21 @@ class Restore(Step):
     def plan(self, run: Run) -> Mapping[str, Call]:
         kept = {name: entry for name in _abandoned(run) for entry in run.nodes[name].entries("server")}
         ready = {name for name in kept if run.nodes[name].reachable and not self._is_what_failed(run, name, kept[name])}
-        whole = [name for name in kept if ready.issuperset(kept[name]["members"] or [name])]
+        for name in sorted(ready):
+            if self._has_lost_its_gid(run, name, kept[name]):
+                ready.remove(name)
+                said = "nothing is served: the last deployment that was ready pins a GID index which has since moved"
+                run.add(ROLLED_BACK.failed(name, measured=said, fix="deploy again with the settings that worked"))
+        whole = _in_whole_groups(run, ready)
         run.notes["serve.restored"] = whole
         if kept and not whole and not all(run.nodes[name].reachable for name in kept):
             run.add(ROLLED_BACK.failed(None, measured="Nothing is served: a node of the last deployment is lost."))
         return {name: job_call(run, name, "restored") for name in whole}
+
+    def _has_lost_its_gid(self, run: Run, name: str, kept: Mapping[str, Any]) -> bool:
+        pinned = kept["facts"].get("gid_index")
+        usable = {str(rail.gid_index) for rail in fabric_of(run).rails[name] if rail.gid_index is not None}
+        return pinned not in (None, run.notes["serve.jobs"][name]["env"].get(GID_INDEX)) and usable != {pinned}
 
     def _is_what_failed(self, run: Run, name: str, kept: Mapping[str, object]) -> bool:
         spec, _ = from_options(reveal(run.notes["serve.jobs"][name], run.secrets))
@@ -73,14 +91,19 @@ class Restore(Step):
 
     def judge(self, run: Run, results: Mapping[str, Result]) -> None:
         section.describe(run, {name: result["job"] for name, result in results.items()})
+        run.notes["serve.restored"] = list(results)
 
 
 class Wait(Step):
     cleans_up = True
 
     def plan(self, run: Run) -> Mapping[str, Call]:
-        firsts = [name for name in run.notes["serve.restored"] if section.rank_of(run, name)["has_api"]]
-        return {name: job_call(run, name, "ready", patterns=blame.PATTERNS) for name in firsts}
+        restored = run.notes["serve.restored"]
+        whole = _in_whole_groups(run, set(restored))
+        firsts = [name for name in whole if section.rank_of(run, name)["has_api"]]
+        # A group that lacks a rank would wait for it until the deadline.
+        stranded = {name: job_call(run, name, "stopped") for name in restored if name not in whole}
+        return {**stranded, **{name: job_call(run, name, "ready", patterns=blame.PATTERNS) for name in firsts}}
 
     def judge(self, run: Run, results: Mapping[str, Result]) -> None:
         section.describe(run, {name: result["job"] for name, result in results.items()})

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..core.settings import SECRET_VARIABLE
+from ..core.settings import SECRET_VARIABLE, out_of_range
 from . import arguments
 from .engine import engine_named
 from .ranks import master_port, served_name
@@ -41,9 +41,7 @@ def problems(settings: Mapping[str, Any], nodes: int) -> Iterator[str]:
         yield "railyard_engine is not set: choose vllm, sglang, transformers or custom."
         return
     engine = engine_named(name)
-    for key, (low, high) in LIMITS.items():
-        if settings[key] is not None and not low <= settings[key] <= high:
-            yield f"railyard_{key} must be between {low} and {high}, not {settings[key]}."
+    yield from out_of_range(settings, LIMITS)
     if settings["port"] in (master_port(settings), master_port(settings) - 1):
         yield "railyard_port must differ from railyard_master_port and from the port below that."
     try:

@@ -25,10 +25,18 @@ GPU_MEMORY = Check(
     "look for its owner with nvidia-smi or amd-smi; memory without an owner needs a GPU reset",
     blocking=True,
 )
+GPU_READABLE = Check(
+    "teardown.gpu_readable",
+    "The GPUs tell which processes hold their memory, so that its return can be proved.",
+    "see that nvidia-smi or amd-smi works for the login user, and look at the memory yourself",
+)
 
 
 def gpu_memory_findings(node: str, gpus: list[dict[str, Any]]) -> Iterator[Finding]:
     for gpu in gpus:
+        if "unread" in gpu:
+            yield GPU_READABLE.unknown(node, gpu["gpu"], measured=gpu["unread"])
+            continue
         held = f"{gpu['held'] / 2**30:.1f} GiB"
         if gpu["returned"] is None:
             yield GPU_MEMORY.unknown(node, gpu["gpu"], measured="the GPU can no longer be read")

@@ -37,6 +37,9 @@ class Claim(lease.Claim):
         used = {node.name for node in run.reachable if node.seen["deployment"]["exists"]}
         return {name: call for name, call in super().plan(run).items() if name in used}
 
+    def abandoned_jobs(self, node: Node) -> list[str]:
+        return []  # they go with the rest
+
 
 class Phase(Step):
     cleans_up = True

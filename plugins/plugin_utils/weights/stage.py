@@ -8,6 +8,7 @@ from typing import Any
 from ...module_utils._transfer.space import amount
 from ...module_utils._weights.cache import is_path, naming_problem
 from ..core.run import Node, Run
+from ..core.settings import out_of_range
 from ..nfs import method as nfs
 from . import section, verify
 from .checks import METHOD, SHARED, SOURCE, damage
@@ -35,9 +36,8 @@ def validate(run: Run) -> Iterator[str]:
         yield f"railyard_model_revision: {problem}"
     if not run.settings["weights_link_dir"].startswith("/"):
         yield "railyard_weights_link_dir must start with /, since it has to be the same path on every node."
-    for key, (low, high) in LIMITS.items():
-        if any(not low <= node.settings[key] <= high for node in run.nodes.values()):
-            yield f"railyard_{key} must be between {low} and {high}."
+    for node in run.nodes.values():
+        yield from out_of_range(node.settings, LIMITS)
 
 
 def preflight(run: Run) -> None:

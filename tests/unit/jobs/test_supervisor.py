@@ -12,7 +12,7 @@ import pytest
 from ansible_collections.railyard.cluster.plugins.module_utils._core import processes
 from ansible_collections.railyard.cluster.plugins.module_utils._core.errors import NodeError
 from ansible_collections.railyard.cluster.plugins.module_utils._core.files import read_json, write_json
-from ansible_collections.railyard.cluster.plugins.module_utils._jobs import control
+from ansible_collections.railyard.cluster.plugins.module_utils._jobs import control, status
 from ansible_collections.railyard.cluster.plugins.module_utils._jobs.collect import collect
 from ansible_collections.railyard.cluster.plugins.module_utils._jobs.spec import JobSpec, Secrets
 from ansible_collections.railyard.cluster.plugins.module_utils._serve import examination
@@ -38,7 +38,7 @@ def serve(deployment, *arguments, name="work", timeout=60, group=None, model="st
 
 
 def child_of(deployment):
-    path = control.directory(deployment, "work").path / "child"
+    path = status.directory(deployment, "work").path / "child"
     return processes.identify(int(eventually(lambda: path.exists() and path.read_text())))
 
 
@@ -74,14 +74,14 @@ def test_s4_the_deadline_ends_the_whole_tree_without_a_controller(deployment):
 def test_s4_what_a_killed_supervisor_left_is_still_stopped_and_strangers_are_not(deployment):
     control.start(deployment, "work", JobSpec(STUBBORN, grace=0.2))
     child = child_of(deployment)
-    found = eventually(lambda: child.pid in (now := control.status(deployment, "work"))["pids"] and now)
+    found = eventually(lambda: child.pid in (now := status.read(deployment, "work"))["pids"] and now)
     os.kill(found["supervisor_pid"], signal.SIGKILL)
-    eventually(lambda: control.status(deployment, "work")["state"] == "lost")
+    eventually(lambda: status.read(deployment, "work")["state"] == "lost")
     with subprocess.Popen(["sleep", "600"]) as stranger:
         # The pid of a process that we once had, now someone else's.
-        status_file = control.directory(deployment, "work").status_file
-        status = read_json(status_file)
-        write_json(status_file, {**status, "processes": [*status["processes"], [stranger.pid, 1]]})
+        status_file = status.directory(deployment, "work").status_file
+        written = read_json(status_file)
+        write_json(status_file, {**written, "processes": [*written["processes"], [stranger.pid, 1]]})
         assert control.stop(deployment, "work")
         assert stranger.poll() is None
         stranger.kill()
@@ -92,10 +92,10 @@ def test_s4_what_a_killed_supervisor_left_is_still_stopped_and_strangers_are_not
 def test_a_job_from_before_a_reboot_is_lost(deployment):
     control.start(deployment, "work", JobSpec(["true"]))
     finish(deployment)
-    status_file = control.directory(deployment, "work").status_file
+    status_file = status.directory(deployment, "work").status_file
     me = processes.identify(os.getpid())
     write_json(status_file, {"state": "ready", "boot": "another/1", "supervisor": me, "processes": [me], "began": 0})
-    found = control.status(deployment, "work")
+    found = status.read(deployment, "work")
     assert (found["state"], found["ending"], found["pids"]) == ("lost", "did not survive a reboot", [])
 
 
@@ -113,8 +113,8 @@ def test_a_server_is_ready_after_a_real_completion(deployment):
 )
 def test_s2_health_alone_is_not_ready(deployment, arguments, model, said):
     serve(deployment, *arguments, model=model)
-    eventually(lambda: said in (control.status(deployment, "work").get("waiting_for") or ""))
-    assert control.status(deployment, "work")["state"] == "running"
+    eventually(lambda: said in (status.read(deployment, "work").get("waiting_for") or ""))
+    assert status.read(deployment, "work")["state"] == "running"
 
 
 def test_a_server_that_misses_its_deadline_says_what_it_waited_for(deployment):
@@ -137,7 +137,7 @@ def test_s1_a_taken_port_is_refused_and_a_latecomer_does_not_pass_as_ready(deplo
         control.start(deployment, "work", spec)
     control.start(deployment, "work", spec)
     control.start(deployment, "stranger", JobSpec([*SERVER, "--port", str(ready["port"])]))
-    eventually(lambda: "not held by this job" in (control.status(deployment, "work").get("waiting_for") or ""))
+    eventually(lambda: "not held by this job" in (status.read(deployment, "work").get("waiting_for") or ""))
 
 
 @pytest.mark.parametrize("doomed", ["a", "b", "c"])

@@ -35,15 +35,21 @@ def test_a_build_is_known_by_its_help_although_that_exits_non_zero(provide, tmp_
 @pytest.mark.parametrize(
     ("release", "program", "name"), [(["ubuntu"], "apt-get", "a"), (["rocky", "rhel"], "dnf", "b")]
 )
-def test_each_family_installs_its_own_name_even_if_a_mirror_is_dead(provide, tmp_path, release, program, name):
+def test_each_family_installs_its_own_name_even_if_a_mirror_is_dead(
+    provide, tmp_path, monkeypatch, release, program, name
+):
+    monkeypatch.setattr(packages, "os_release", lambda: {"id": release[0], "like": release[1:]})
     provide(program, f'case "$*" in *install*) echo "$*" >"{tmp_path}/asked";; *) exit 100;; esac')
-    packages.install({"debian": "a", "rhel": "b"}, release)
+    packages.install({"debian": "a", "rhel": "b"})
     assert (tmp_path / "asked").read_text().split()[-1] == name
 
 
-def test_a_failed_install_and_an_unknown_distribution_say_why(provide):
+def test_a_failed_install_and_an_unknown_distribution_say_why(provide, monkeypatch):
+    release = {"id": "debian", "like": []}
+    monkeypatch.setattr(packages, "os_release", lambda: release)
     provide("apt-get", "echo 'E: Unable to locate package' >&2; exit 100")
     with pytest.raises(NodeError, match="Unable to locate package"):
-        packages.install({"debian": "a"}, ["debian"])
+        packages.install({"debian": "a"})
+    release["id"] = "nixos"
     with pytest.raises(NodeError, match="only on Debian, Ubuntu and the RHEL family"):
-        packages.install({"debian": "a"}, ["nixos"])
+        packages.install({"debian": "a"})

@@ -83,10 +83,11 @@ def test_the_cause_is_the_first_error_that_is_not_a_warning():
         ([{"uuid": "g", "memory_used_bytes": 80, "processes": []}], False),
         ([{"uuid": "g", "memory_used_bytes": 10, "processes": [{"pid": 7}]}], False),
         ([{"uuid": "g", "memory_used_bytes": None, "processes": []}], None),
+        ([{"uuid": "g", "memory_used_bytes": 10, "processes": None}], None),
         ([], None),
     ],
 )
 def test_gpu_memory_is_back_when_ours_is_gone_whatever_others_hold(monkeypatch, now, returned):
-    monkeypatch.setattr(gpu_memory, "_devices", lambda: now)
+    monkeypatch.setattr(gpu_memory, "_read", lambda: {"devices": now, "error": None})
     before = [{"gpu": "g", "pids": [7], "held": 70, "used": 80}]
     assert gpu_memory.returned(before, seconds=0) == [{"gpu": "g", "held": 70, "returned": returned}]
