@@ -8,7 +8,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 .DEFAULT_GOAL := help
 # The labs and the engines each want the whole machine.
 .NOTPARALLEL:
-.PHONY: help demo quick test lint test-unit test-local benchmark reference
+.PHONY: help demo quick test lint test-local benchmark reference
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 18
@@ -20,7 +20,7 @@ quick: $(TEST_TOOLS) ## ruff, mypy and the unit tests, for everyday use
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/pytest -q tests/unit
+	$(BIN)/pytest -q -n2 tests/unit
 
 test: quick lint test-local test-lab test-vm ## All that CI runs
 
@@ -28,7 +28,7 @@ lint: $(TEST_TOOLS) ## ansible-lint
 	$(BIN)/ansible-lint --offline
 
 test-local: $(TEST_TOOLS) $(DEMO_TOOLS) ## The playbooks, on this machine
-	$(BIN)/pytest -q --durations=10 tests/integration
+	$(BIN)/pytest -q -n2 --dist=worksteal --durations=10 tests/integration
 
 benchmark: $(TEST_TOOLS) $(DEMO_TOOLS) ## Measure each speed and memory target, or those of TOPICS
 	PYTHONPATH=collections $(BIN)/python -m tests.benchmark $(TOPICS)
@@ -38,7 +38,7 @@ reference: $(TEST_TOOLS) ## Write docs/reference from the specs
 
 include make/*.mk
 
-lab-up test-lab test-vllm: $(TEST_TOOLS) $(DEMO_TOOLS)
+lab-up test-lab test-faults test-vllm: $(TEST_TOOLS) $(DEMO_TOOLS)
 lab-down test-vm test-parsers: $(TEST_TOOLS)
 
 $(BIN)/python:

@@ -31,6 +31,7 @@ build_ignore:
   - "*.tar.gz"
   - collections
   - conftest.py
+  - context
   - extensions
   - make
   - results

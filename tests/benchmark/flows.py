@@ -1,82 +1,127 @@
-"""Doctor and an unchanged deploy on eight SSH nodes, beside a play of one `ping` on the same nodes."""
+"""Doctor and an unchanged deploy on SSH nodes: beside a play of one `ping` on eight, and on 4 beside 40."""
 
+import contextlib
 import json
+import os
 import statistics
 import tempfile
+import threading
 import time
 from pathlib import Path
 
+from ansible_collections.railyard.cluster.plugins.module_utils._core import processes
 from tests.benchmark.row import Row
+from tests.lab import stand_in
 from tests.lab.host import ROOT
 from tests.lab.nodes import LIGHT
 from tests.lab.playbooks import run_playbook
-from tests.support.checkpoints import write_checkpoint
 
 LAB = None
-NODES = 8
+NODES, FEW, MANY = 8, 4, 40
 REPEATS = 5
-# The first rank is the stand-in server, so that the time is Railyard's and not an engine's.
-RANK = 'if [ "$RANK" = 0 ]; then exec python3 /lab/server.py --port {port} --model {served_name}; fi; exec sleep 3600'
-SETTINGS = {
-    "railyard_model": "/lab/model",
-    "railyard_weights_method": "present",
-    "railyard_engine": "custom",
-    "railyard_command": ["sh", "-c", RANK],
-    "railyard_fabric_tests": [],
-}
+SETTINGS = {**stand_in.SETTINGS, "railyard_weights_method": "present", "railyard_fabric_tests": []}
+TITLES = {"doctor": "Doctor", "deploy": "An unchanged deploy"}
+
+
+class Cluster:
+    def __init__(self, scratch):
+        self.scratch, self.ping = scratch, scratch / "ping.yml"
+        self.ping.write_text(json.dumps([{"hosts": "railyard", "gather_facts": False, "tasks": [{"ping": None}]}]))
+
+    def run(self, flow, *arguments):
+        path = self.ping if flow == "ping" else ROOT / f"playbooks/{flow}.yml"
+        return run_playbook(path, [LIGHT.inventory], self.scratch, *arguments, environment={}, **SETTINGS).passed()
+
+    def seconds(self, flow):
+        began = time.monotonic()
+        outcome = self.run(flow)
+        took = time.monotonic() - began
+        assert not outcome.changed
+        return took - (outcome.record["serving"]["ranks"][0]["completion"]["seconds"] if flow == "deploy" else 0)
+
+    def peak_mib(self, flow):
+        """Of the controller's processes together. Sampling costs time, so this is a run of its own."""
+        samples, done = [0], threading.Event()
+
+        def sample():
+            me = processes.identify(os.getpid())
+            while not done.wait(0.1):
+                samples.append(sum(_proportional_kib(each.pid) for each in processes.families([me]) - {me}))
+
+        threading.Thread(target=sample, daemon=True).start()
+        try:
+            self.run(flow)
+        finally:
+            done.set()
+        return max(samples) / 1024
+
+
+def _proportional_kib(pid):
+    """Forked workers share most of their pages, which this counts once."""
+    with contextlib.suppress(OSError, IndexError):
+        return int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0])
+    return 0
+
+
+@contextlib.contextmanager
+def deployed(nodes):
+    LIGHT.up(nodes)
+    try:
+        with tempfile.TemporaryDirectory() as scratch, stand_in.installed(LIGHT):
+            cluster = Cluster(Path(scratch))
+            cluster.run("deploy")
+            yield cluster
+    finally:
+        LIGHT.down()
 
 
 def measure():
-    started = LIGHT.up(NODES)
-    try:
-        with tempfile.TemporaryDirectory() as scratch:
-            return compare(Path(scratch))
-    finally:
-        if started:
-            LIGHT.down()
+    return beside_ping() + by_size()
 
 
-def compare(scratch):
-    for number in range(1, NODES + 1):
-        shared = LIGHT.directory / f"node{number}"
-        write_checkpoint(shared / "model")
-        (shared / "server.py").write_text((ROOT / "tests/support/openai_server.py").read_text())
-    ping = scratch / "ping.yml"
-    ping.write_text(json.dumps([{"hosts": "railyard", "gather_facts": False, "tasks": [{"ping": None}]}]))
-    playbooks = {"ping": ping, "doctor": ROOT / "playbooks/doctor.yml", "deploy": ROOT / "playbooks/deploy.yml"}
-
-    def run(path, *arguments):
-        return run_playbook(path, [LIGHT.inventory], scratch, *arguments, environment={}, **SETTINGS).passed()
-
-    def seconds(name):
-        began = time.monotonic()
-        outcome = run(playbooks[name])
-        took = time.monotonic() - began
-        assert not outcome.changed
-        return took - (outcome.record["serving"]["ranks"][0]["completion"]["seconds"] if name == "deploy" else 0)
-
-    run(playbooks["deploy"])
-    calls = {name: run(path, "-vvv").output.count("Using module file") / NODES for name, path in playbooks.items()}
-    rounds = [{name: seconds(name) for name in playbooks} for _ in range(REPEATS)]
-    took = {name: statistics.median(times[name] for times in rounds) for name in playbooks}
-    run(ROOT / "playbooks/teardown.yml")
+def beside_ping():
+    with deployed(NODES) as cluster:
+        flows = ("ping", *TITLES)
+        calls = {flow: cluster.run(flow, "-vvv").output.count("Using module file") / NODES for flow in flows}
+        rounds = [{flow: cluster.seconds(flow) for flow in flows} for _ in range(REPEATS)]
+    took = {flow: statistics.median(times[flow] for times in rounds) for flow in flows}
     rows = []
-    for name, title, most_calls, most_ratio in (("doctor", "Doctor", 2, 2), ("deploy", "An unchanged deploy", 5, 4)):
-        ratio = took[name] / took["ping"]
+    for flow, most_calls, most_ratio in (("doctor", 2, 2), ("deploy", 5, 4)):
+        ratio = took[flow] / took["ping"]
         rows += [
             Row(
-                f"{title}: remote calls a node",
-                f"{calls[name]:g}",
+                f"{TITLES[flow]}: remote calls a node",
+                f"{calls[flow]:.2g}",
                 f"ping: {calls['ping']:g}",
                 f"at most {most_calls}",
-                0 < calls[name] <= most_calls,
+                0 < calls[flow] <= most_calls,
             ),
             Row(
-                f"{title} on {NODES} nodes",
-                f"{took[name]:.1f} s, {ratio:.2f} times",
+                f"{TITLES[flow]} on {NODES} nodes",
+                f"{took[flow]:.1f} s, {ratio:.2f} times",
                 f"ping: {took['ping']:.1f} s",
                 f"at most {most_ratio} times",
                 ratio <= most_ratio,
             ),
         ]
     return rows
+
+
+def by_size():
+    cost = {}
+    for nodes in (FEW, MANY):
+        with deployed(nodes) as cluster:
+            for flow in TITLES:
+                cost[flow, "time", nodes] = cluster.seconds(flow) / nodes
+                cost[flow, "controller memory", nodes] = cluster.peak_mib(flow) / nodes
+    return [
+        Row(
+            f"{TITLES[flow]}: {what} a node, on {MANY} nodes",
+            f"{cost[flow, what, MANY]:.3g} {unit}",
+            f"on {FEW}: {cost[flow, what, FEW]:.3g} {unit}",
+            "does not grow",
+            0 < cost[flow, what, MANY] <= cost[flow, what, FEW],
+        )
+        for flow in TITLES
+        for what, unit in (("time", "s"), ("controller memory", "MiB"))
+    ]

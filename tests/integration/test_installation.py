@@ -1,4 +1,4 @@
-"""The built collection, installed elsewhere and used without the checkout or its ansible.cfg."""
+"""The collection, installed elsewhere and used without the checkout or its ansible.cfg."""
 
 import json
 import os
@@ -8,24 +8,31 @@ import tarfile
 from pathlib import Path
 
 import pytest
+import yaml
 
+from tests.lab import host
 from tests.lab.host import ROOT
 from tests.lab.playbooks import Record
+from tests.support import pythons
+from tests.support.waiting import free_port
 
 PROGRAMS = Path(sys.executable).parent
+OLDEST, NEWEST = ("3.11", "ansible-core==2.18.*"), ("3.13", "ansible-core")
 
 
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    """Runs one of Ansible's programs in a directory of the user's own."""
-    home = tmp_path_factory.mktemp("user")
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
+class User:
+    """Runs Ansible's programs in a directory of the user's own."""
 
-    def run(program, *arguments):
+    def __init__(self, home, programs=PROGRAMS):
+        self.home, self.programs = home, programs
+
+    def run(self, program, *arguments):
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
+        environment["ANSIBLE_COLLECTIONS_PATH"] = str(self.home / "collections")
         done = subprocess.run(
-            [PROGRAMS / program, *arguments],
-            cwd=home,
-            env={**environment, "ANSIBLE_COLLECTIONS_PATH": str(home / "collections")},
+            [self.programs / program, *arguments],
+            cwd=self.home,
+            env=environment,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -34,29 +41,88 @@ def installed(tmp_path_factory):
         )
         assert done.returncode == 0, done.stdout + done.stderr
         assert "[DEPRECATION WARNING]" not in done.stderr
+        return done.stdout
 
-    run("ansible-galaxy", "collection", "build", ROOT)
-    (run.archive,) = home.glob("*.tar.gz")
-    run("ansible-galaxy", "collection", "install", "--offline", run.archive)
-    run.results = home / "results"
-    return run
+    def play(self, inventory, playbook):
+        self.run("ansible-playbook", "-i", inventory, playbook)
+        return Record.latest(self.home / "results")
+
+    def install(self, source):
+        self.run("ansible-galaxy", "collection", "install", "--no-deps", source)
 
 
-def test_the_archive_holds_the_product_alone(installed):
-    with tarfile.open(installed.archive) as archive:
-        tops = {name.partition("/")[0] for name in archive.getnames()}
-    assert {"plugins", "roles", "playbooks", "docs"} <= tops
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory):
+    builder = User(tmp_path_factory.mktemp("build"))
+    builder.run("ansible-galaxy", "collection", "build", ROOT)
+    return next(builder.home.glob("*.tar.gz"))
+
+
+@pytest.fixture
+def repository(tmp_path):
+    """The working tree as one commit, so that what is not yet committed is tested too."""
+    git = ("git", f"--git-dir={tmp_path / 'railyard.git'}", "-c", "user.name=test", "-c", "user.email=test@localhost")
+    host.run(*git, "init", "--bare")
+    host.run(*git, f"--work-tree={ROOT}", "add", "--all", cwd=ROOT)
+    host.run(*git, f"--work-tree={ROOT}", "commit", "--message=Everything")
+    return f"git+file://{tmp_path / 'railyard.git'}"
+
+
+def test_the_archive_holds_the_product_alone(archive):
+    with tarfile.open(archive) as opened:
+        tops = {name.partition("/")[0] for name in opened.getnames()}
+    assert {"plugins", "roles", "playbooks", "docs", "awx"} <= tops
     assert not tops & {"tests", "collections", "results", ".venv"}
 
 
-def test_a_role_runs_on_the_users_own_group_and_a_playbook_by_its_full_name(installed, make_cluster, tmp_path):
-    cluster = make_cluster()
+@pytest.mark.parametrize(("core", "source"), [(OLDEST, "archive"), (NEWEST, "repository")], ids=["oldest", "newest"])
+def test_the_main_job_runs_on_each_end_of_the_range_of_cores_with_python_3_9_on_the_node(
+    core, source, request, tmp_path
+):
+    user = User(tmp_path, pythons.environment(*core))
+    user.install(request.getfixturevalue(source))
+    settings = {
+        "ansible_connection": "local",
+        "ansible_python_interpreter": str(pythons.interpreter("3.9")),
+        "railyard_model": "HuggingFaceTB/SmolLM2-135M-Instruct",
+        "railyard_engine": "transformers",
+        "railyard_venv": sys.prefix,
+        "railyard_port": str(free_port()),
+        "railyard_name": "installed",
+        "railyard_state_dir": str(tmp_path / "state"),
+        "railyard_weights_link_dir": str(tmp_path),
+        "railyard_env": {"OMP_NUM_THREADS": 1},
+        "railyard_bench_tasks": [{"kind": "load", "concurrency": 1, "requests": 2, "output_tokens": 4}],
+    }
+    inventory = tmp_path / "hosts.yml"
+    inventory.write_text(yaml.safe_dump({"railyard": {"hosts": {"box": settings}}}))
+    try:
+        record = user.play(inventory, "railyard.cluster.site")
+    finally:
+        removed = user.play(inventory, "railyard.cluster.teardown")
+    assert record["verdict"] == "pass"
+    assert record["versions"]["ansible"].startswith("2.18.") is (core is OLDEST)
+    assert record["tasks"]["results"][0]["load"]["points"][0]["figures"]["output_tokens_per_s"] > 0
+    assert removed.findings(id="teardown.port", status="pass")
+
+
+def test_roles_and_modules_run_in_the_users_own_playbook_on_the_users_own_group(archive, make_cluster, tmp_path):
+    user, cluster = User(tmp_path), make_cluster()
+    user.install(archive)
     renamed, playbook = tmp_path / "renamed.json", tmp_path / "own.yml"
     renamed.write_text(cluster.inventory.read_text().replace('{"railyard":', '{"gpu_nodes":'))
-    playbook.write_text(
-        json.dumps([{"hosts": "gpu_nodes", "gather_facts": False, "roles": ["railyard.cluster.deploy"]}])
-    )
-    installed("ansible-playbook", "-i", renamed, playbook)
-    assert Record.latest(installed.results).findings(id="serve.completion", status="pass")
-    installed("ansible-playbook", "-i", cluster.inventory, "railyard.cluster.teardown")
+    alone = ("run", "hosts", "doctor", "weights", "fabric", "deploy", "status", "teardown")
+    tasks = [
+        {"railyard.cluster.checkpoint_info": {"path": "{{ railyard_model }}"}, "register": "model"},
+        {"ansible.builtin.assert": {"that": "model.complete"}},
+    ]
+    play = {"hosts": "gpu_nodes", "gather_facts": False, "pre_tasks": tasks}
+    playbook.write_text(json.dumps([{**play, "roles": [f"railyard.cluster.{role}" for role in alone]}]))
+    user.play(renamed, playbook)
+    records = {
+        path.parent.name.split("-")[2]: Record(json.loads(path.read_text()))
+        for path in tmp_path.glob("results/2*/run.json")
+    }
+    assert set(records) == {"observe", *alone[1:]}
+    assert records["status"].findings(id="serve.completion", status="pass")
     assert cluster.job()["state"] == "absent"

@@ -1,4 +1,6 @@
+import errno
 import json
+import os
 import time
 
 import pytest
@@ -83,3 +85,20 @@ def test_a_command_or_a_read_that_hangs_is_abandoned():
         commands.in_child(lambda: time.sleep(600), 0.1)
     with pytest.raises(NodeError, match="division by zero"):
         commands.in_child(lambda: 1 / 0, 60)
+
+
+def test_on_a_full_disk_nothing_is_recorded_but_all_can_be_removed(deployment, monkeypatch):
+    for key in ("/nowhere/a", "/nowhere/b"):
+        deployment.record("directory", key)
+    (deployment.directory / ".serve.last-ready.json.x1y2").write_text("left by a power cut")
+
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    deployment.hold("run")
+    with pytest.raises(OSError, match=r"No space left on device: .*ledger\.json"):
+        deployment.record("directory", "/nowhere/c")
+    assert removal.remove(deployment, "files") == (["directory /nowhere/b", "directory /nowhere/a"], [])
+    deployment.release("run")
+    assert not deployment.directory.exists()

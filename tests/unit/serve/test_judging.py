@@ -6,6 +6,7 @@ from ansible_collections.railyard.cluster.plugins.module_utils._jobs import gpu_
 from ansible_collections.railyard.cluster.plugins.plugin_utils.core import conductor
 from ansible_collections.railyard.cluster.plugins.plugin_utils.serve import blame, stage
 from ansible_collections.railyard.cluster.plugins.plugin_utils.serve.launch import planned_jobs
+from ansible_collections.railyard.cluster.plugins.plugin_utils.teardown.checks import gpu_memory_findings
 from tests.support.clusters import railed
 from tests.support.serving import deploy_run, with_gpus
 
@@ -91,3 +92,29 @@ def test_gpu_memory_is_back_when_ours_is_gone_whatever_others_hold(monkeypatch, 
     monkeypatch.setattr(gpu_memory, "_read", lambda: {"devices": now, "error": None})
     before = [{"gpu": "g", "pids": [7], "held": 70, "used": 80}]
     assert gpu_memory.returned(before, seconds=0) == [{"gpu": "g", "held": 70, "returned": returned}]
+
+
+@pytest.mark.parametrize(
+    ("seen", "reason"),
+    [
+        ({"devices": [{"uuid": "g", "processes": None}], "error": None}, "its processes cannot be listed"),
+        ({"devices": [], "error": "nvidia-smi did not answer"}, "nvidia-smi did not answer"),
+    ],
+)
+def test_s4_gpus_that_cannot_be_read_neither_block_a_stop_nor_pass(monkeypatch, seen, reason):
+    monkeypatch.setattr(gpu_memory, "_read", lambda: seen)
+    monkeypatch.setattr(gpu_memory.status, "read", lambda *_: {"pids": [7]})
+    run = deploy_run(railed(1, 1))
+    run.add(gpu_memory_findings("n1", gpu_memory.returned(gpu_memory.held(None, ["serve"]))))
+    assert troubles(run) == [("teardown.gpu_readable", "unknown", False)]
+    assert run.findings[0].measured == reason
+
+
+def test_s4_memory_that_a_stopped_rank_does_not_return_fails(monkeypatch):
+    gpu = {"uuid": "g", "unified": False, "memory_used_bytes": 2**33, "processes": [{"pid": 7, "used_bytes": 2**33}]}
+    monkeypatch.setattr(gpu_memory, "_read", lambda: {"devices": [gpu], "error": None})
+    monkeypatch.setattr(gpu_memory.status, "read", lambda *_: {"pids": [7]})
+    before = gpu_memory.held(None, ["serve"])
+    gpu["processes"] = []
+    (finding,) = gpu_memory_findings("n1", gpu_memory.returned(before, seconds=0))
+    assert (finding.id, finding.status, finding.measured) == ("teardown.gpu_memory", "fail", "8.0 GiB not returned")

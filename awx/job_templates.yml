@@ -1,0 +1,153 @@
+---
+# An answer overrides the inventory. So surveys ask only for choices of one run, and no question has a default.
+awx_template: &template
+  organization: "{{ awx_organization }}"
+  project: "{{ awx_project }}"
+  inventory: "{{ awx_inventory }}"
+  credentials: "{{ awx_credentials }}"
+  execution_environment: "{{ awx_execution_environment }}"
+  forks: "{{ awx_forks }}"
+  job_slice_count: 1  # a slice would see only a part of the cluster
+  ask_job_type_on_launch: true
+  ask_limit_on_launch: true
+  survey_enabled: true
+
+controller_templates:
+  - <<: *template
+    name: Railyard doctor
+    description: Names what is wrong with the nodes and the fabric. Changes nothing.
+    playbook: playbooks/doctor.yml
+    survey_spec:
+      name: ""
+      description: ""
+      spec:
+        - variable: railyard_strict
+          question_name: Fail on warnings too?
+          question_description: Also on what could not be measured.
+          type: multiplechoice
+          required: false
+          choices: ["true", "false"]
+        - &waive
+          variable: railyard_waive
+          question_name: Findings to waive
+          question_description: Their ids, between commas.
+          type: text
+          required: false
+
+  - <<: *template
+    name: Railyard deploy
+    description: Serves the model, and proves that it answers.
+    playbook: playbooks/deploy.yml
+    survey_spec:
+      name: ""
+      description: ""
+      spec:
+        - variable: railyard_image_pull
+          question_name: Pull the image
+          question_description: With "always", the deployment follows a moving tag.
+          type: multiplechoice
+          required: false
+          choices: [missing, always, never]
+        - *waive
+        - &break_lease
+          variable: railyard_break_lease
+          question_name: Take over from another run?
+          question_description: Only for a run that you know to be dead.
+          type: multiplechoice
+          required: false
+          choices: ["true", "false"]
+
+  - <<: *template
+    name: Railyard bench
+    description: Measures the fabric, the storage and the model.
+    playbook: playbooks/bench.yml
+    survey_spec:
+      name: ""
+      description: ""
+      spec:
+        - &baseline
+          variable: railyard_baseline
+          question_name: Baseline
+          question_description: A run's id, or "latest".
+          type: text
+          required: false
+        - variable: railyard_fabric_tests
+          question_name: Fabric tests
+          question_description: By default, both.
+          type: multiselect
+          required: false
+          choices: [rdma, collectives]
+        - variable: railyard_rdma_pairs
+          question_name: Pairs of nodes to measure
+          question_description: A sample covers every port.
+          type: multiplechoice
+          required: false
+          choices: [sample, all]
+        - *waive
+
+  - <<: *template
+    name: Railyard window
+    description: Benchmarks arms inside a maintenance window. Launch it as a check to rehearse.
+    playbook: playbooks/window.yml
+    survey_spec:
+      name: ""
+      description: ""
+      spec:
+        - variable: railyard_window_duration
+          question_name: Duration
+          question_description: Such as 45m.
+          type: text
+          required: false
+        - variable: railyard_window_arm
+          question_name: Arms to run
+          question_description: Their names, between commas. By default, all.
+          type: text
+          required: false
+        - variable: railyard_window_new
+          question_name: Open a new window?
+          question_description: Otherwise the arms share one that has time left.
+          type: multiplechoice
+          required: false
+          choices: ["true", "false"]
+        - *baseline
+
+  - <<: *template
+    name: Railyard testbed
+    description: Ships a source tree to a container on every node, and runs its tests.
+    playbook: playbooks/testbed.yml
+    survey_spec:
+      name: ""
+      description: ""
+      spec:
+        - variable: railyard_testbed_fresh
+          question_name: Start afresh?
+          question_description: Pulls the image, wipes the tree and runs the setup again.
+          type: multiplechoice
+          required: false
+          choices: ["true", "false"]
+        - *break_lease
+
+  - <<: *template
+    name: Railyard status
+    description: Examines every rank, and heals on request.
+    playbook: playbooks/status.yml
+    survey_spec:
+      name: ""
+      description: ""
+      spec:
+        - variable: railyard_heal
+          question_name: Restart dead or frozen ranks?
+          question_description: Their whole group is restarted.
+          type: multiplechoice
+          required: false
+          choices: ["true", "false"]
+
+  - <<: *template
+    name: Railyard teardown
+    description: Removes the deployment, and proves that it is gone.
+    playbook: playbooks/teardown.yml
+    survey_spec:
+      name: ""
+      description: ""
+      spec:
+        - *break_lease

@@ -1,0 +1,33 @@
+"""A deployment that starts in a second, for tests of Railyard's own steps: one group of ranks on a tiny model."""
+
+import contextlib
+import shutil
+
+from tests.lab.host import ROOT
+from tests.support.checkpoints import write_checkpoint
+
+PLACE = "/lab/stand-in"
+RANK = f'[ "$RANK" != 0 ] || exec python3 {PLACE}/server.py --port {{port}} --model {{served_name}}; exec sleep 3600'
+SETTINGS = {
+    "railyard_model": f"{PLACE}/model",
+    "railyard_engine": "custom",
+    "railyard_command": ["sh", "-c", RANK],
+    "railyard_collectives_command": ["sleep", "1"],
+    "railyard_stop_timeout": 1,
+}
+IN_CONTAINERS = {"railyard_image": "{{ lab_image }}", "railyard_container_mounts": [f"{PLACE}:ro"]}
+
+
+@contextlib.contextmanager
+def installed(lab):
+    """Each node has its directory of the lab mounted at /lab."""
+    places = [node / "stand-in" for node in lab.directory.glob("node*")]
+    for place in places:
+        shutil.rmtree(place, ignore_errors=True)
+        write_checkpoint(place / "model")
+        shutil.copy(ROOT / "tests/support/openai_server.py", place / "server.py")
+    try:
+        yield
+    finally:
+        for place in places:
+            shutil.rmtree(place, ignore_errors=True)
