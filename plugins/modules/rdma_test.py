@@ -140,7 +140,8 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._core.module import DEPLOYMENT_OPTIONS, open_deployment, run_module
 from ..module_utils._jobs import control
 from ..module_utils._jobs.exchange import INPUT_FILE
-from ..module_utils._jobs.spec import JobSpec
+from ..module_utils._jobs.spec import JobSpec, program_of
+from ..module_utils._rdma import runner
 
 ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
     **DEPLOYMENT_OPTIONS,
@@ -175,7 +176,7 @@ ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
 def start(module: AnsibleModule) -> dict[str, Any]:
     params = module.params
     files = {INPUT_FILE: json.dumps(params)}
-    spec = JobSpec(program="_rdma.runner", files=files, deadline=params["deadline"], container=params["container"])
+    spec = JobSpec(program=program_of(runner), files=files, deadline=params["deadline"], container=params["container"])
     return {} if module.check_mode else {"job": control.start(open_deployment(module), params["name"], spec)}
 
 

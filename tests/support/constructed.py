@@ -193,6 +193,7 @@ def deployment(names, text):
         | {"nodes": {name: {"alone": read, "together": None} for name in names}},
         "containers": {"image": text("vllm:1"), "content": "c0"}
         | {"nodes": dict.fromkeys(names, image | {"origin": "pulled", "gpus": {"host": view, "container": view}})},
+        "kept": {"node": names[0], "path": "/state/records/default/run"},
         "teardown": {"nodes": {names[0]: {"removed": [text("job a")], "left": [{"what": "b", "why": text("busy")}]}}},
     }
 

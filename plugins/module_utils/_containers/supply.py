@@ -16,7 +16,7 @@ from .._core.remove import delete_tree
 from .._jobs import control, status
 from .._jobs.collect import collect
 from .._jobs.exchange import INPUT_FILE
-from .._jobs.spec import JobSpec, Secrets
+from .._jobs.spec import JobSpec, Secrets, program_of
 from . import acquire, images
 from .runtime import Runtime
 
@@ -102,7 +102,7 @@ class Supply:
 
     def _start(self, order: dict[str, Any], before: dict[str, Any] | None, secrets: Secrets) -> None:
         spec = JobSpec(
-            program="_containers.acquire",
+            program=program_of(acquire),
             files={INPUT_FILE: json.dumps(self._order(order))},
             deadline=self.timeout,
             grace=3,

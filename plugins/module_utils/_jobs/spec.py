@@ -6,7 +6,13 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
+from types import ModuleType
 from typing import Any
+
+
+def program_of(module: ModuleType) -> str:
+    """A JobSpec's `program`. Ansible ships only what is imported, so it is named by the imported module."""
+    return ".".join(module.__name__.split(".")[-2:])
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from .._core.files import read_json, tail
 from .._core.remove import delete_tree
 from .._jobs import control, status
 from .._jobs.exchange import INPUT_FILE
-from .._jobs.spec import JobSpec, Secrets
+from .._jobs.spec import JobSpec, Secrets, program_of
 from . import fetch, offer
 from .space import amount, require_space
 
@@ -36,7 +36,7 @@ def offered(deployment: Deployment, params: Params, check_mode: bool) -> dict[st
     if check_mode:
         return {"changed": True, "ports": {}}
     order = {key: params[key] for key in ("files", "routes", "port", "idle_timeout")}
-    _start(deployment, params, "_transfer.offer", order)
+    _start(deployment, params, program_of(offer), order)
     job, directory = params["name"], status.directory(deployment, params["name"])
     deadline = time.monotonic() + LISTEN_SECONDS
     while (ports := read_json(directory.path / offer.PORTS_FILE)) is None:
@@ -62,7 +62,7 @@ def fetching(deployment: Deployment, params: Params, check_mode: bool) -> dict[s
         for directory in (fetch.staging(destination), destination):
             deployment.record("directory", str(directory))
         order = {key: params[key] for key in ("files", "routes", "streams", "stall_timeout")}
-        _start(deployment, params, "_transfer.fetch", {**order, "destination": str(destination)})
+        _start(deployment, params, program_of(fetch), {**order, "destination": str(destination)})
     diff = {"before": _listed(stale), "after": f"{destination}: {amount(left)} to come\n"}
     return {"changed": True, "bytes_left": left, "diff": diff}
 

@@ -12,8 +12,8 @@ from .._core.errors import NodeError
 from .._jobs import control, status
 from .._jobs.collect import collect
 from .._jobs.exchange import INPUT_FILE
-from .._jobs.spec import JobSpec, Secrets, as_environment
-from . import cache, publish
+from .._jobs.spec import JobSpec, Secrets, as_environment, program_of
+from . import cache, download, probe, publish
 from .checkpoint import inspect
 
 Params = Mapping[str, Any]
@@ -42,7 +42,7 @@ def download_model(deployment: Deployment, params: Params, check_mode: bool) -> 
     order = {"model": params["model"], "revision": params["revision"], "cache": str(hub)}
     spec = JobSpec(
         argv=[params["python"]] if params["python"] else [],
-        program="_weights.download",
+        program=program_of(download),
         env=env,
         files={INPUT_FILE: json.dumps(order)},
         deadline=params["timeout"],
@@ -64,7 +64,7 @@ def probe_model(deployment: Deployment, params: Params, check_mode: bool) -> dic
     order = {key: params[key] for key in ("path", "action", "seconds", "first")}
     spec = JobSpec(
         argv=["python3"] if params["container"] else [],
-        program="_weights.probe",
+        program=program_of(probe),
         files={INPUT_FILE: json.dumps(order)},
         deadline=params["timeout"] + (2 * params["seconds"] if params["action"] == "read" else 0),
         grace=2,

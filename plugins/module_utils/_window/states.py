@@ -14,7 +14,7 @@ from .._core.errors import NodeError
 from .._core.files import make_directories, read_json, tail
 from .._jobs import control, status
 from .._jobs.exchange import INPUT_FILE
-from .._jobs.spec import JobSpec, Secrets
+from .._jobs.spec import JobSpec, Secrets, program_of
 from .._weights.jobs import DOWNLOAD_JOB, download_model
 from . import clock, tenants, warden
 from .launch import ARMS_JOB, ORDER_FORMAT, POLL_SECONDS, SECRETS_FILE, WARDEN_JOB, Launch
@@ -68,7 +68,7 @@ def launched(deployment: Deployment, params: Params, check_mode: bool) -> Result
         deployment.record("directory", order["scratch"])
         make_directories(Path(order["scratch"]))
         spec = JobSpec(
-            program="_window.warden",
+            program=program_of(warden),
             files={INPUT_FILE: json.dumps(order)},
             adopts=False,
             deadline=order["end"] - time.monotonic() + OVERTIME_SECONDS,

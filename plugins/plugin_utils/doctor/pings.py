@@ -63,7 +63,9 @@ def _links(run: Run) -> dict[str, list[Link]]:
     links: dict[str, list[Link]] = {}
     for link in fabric_of(run).sample_links():
         if link.a.address and link.b.address:
-            links.setdefault(link.a.node if link.a.node in links else link.b.node, []).append(link)
+            # Around a ring, the far end can also send on the link that comes next.
+            sender = link.a.node if link.a.node in links or not links else link.b.node
+            links.setdefault(sender, []).append(link)
     return links
 
 

@@ -90,8 +90,8 @@ class Restore(Step):
         return kept["digest"] == spec.digest() and run.nodes[name].job(JOB)["state"] not in LIVE
 
     def judge(self, run: Run, results: Mapping[str, Result]) -> None:
-        section.describe(run, {name: result["job"] for name, result in results.items()})
         run.notes["serve.restored"] = list(results)
+        section.describe(run, {name: result["job"] for name, result in results.items()})
 
 
 class Wait(Step):

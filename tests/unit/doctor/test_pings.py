@@ -12,10 +12,10 @@ def targets(run):
     return {node: call.args["targets"] for node, call in conductor.begin(run, STEP).calls.items()}
 
 
-def test_each_node_pings_the_next_on_each_rail_in_one_call():
+def test_every_other_node_pings_both_neighbours_on_each_rail_in_one_call():
     planned = targets(examined(railed(50, 2)))
-    assert [len(pings) for pings in planned.values()] == [2] * 50
-    assert planned["n50"][1] == {"address": "10.1.0.1", "source": "en_mlx5_1", "mtu": 9000}
+    assert [len(pings) for pings in planned.values()] == [4] * 25
+    assert planned["n1"][3] == {"address": "10.1.0.50", "source": "en_mlx5_1", "mtu": 9000}
 
 
 def test_a_routed_rail_is_pinged_from_its_address():

@@ -32,7 +32,8 @@ def test_a_waiver_lets_the_tests_run_and_stays_on_record():
     assert list(survey(run)) == ["a", "b"]
     assert [(found.node, found.status, found.waived) for found in run.findings] == [
         ("b", "fail", True),
-        ("a", "pass", False),
+        ("a", "skipped", False),  # these rails have no traffic counter, which is no pass
+        ("b", "skipped", False),
     ]
 
 

@@ -46,6 +46,6 @@ def test_ranks_that_proved_themselves_stay_when_keeping_them_fails():
 def test_a_group_that_came_back_in_part_is_stopped_rather_than_waited_for():
     run = fail(changing())
     turn = conductor.begin(run, "serve.rollback.restore")
-    started = {"job": {**run.notes["serve.jobs"]["n1"], "state": "running"}}
+    started = {"job": {"state": "running"}}
     conductor.finish(run, turn, {"n1": started, "n2": {"failed": True, "msg": "No space left on device."}})
     assert states(conductor.begin(run, "serve.rollback.wait")) == {"n1": "stopped"}
