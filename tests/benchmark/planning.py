@@ -22,7 +22,7 @@ def plan(nodes):
     stage.preflight(run)
     calls = pings.Ping().plan(run)
     seconds = time.perf_counter() - began
-    assert len(calls) == nodes
+    assert sum(len(call.args["targets"]) for call in calls.values()) == nodes * RAILS
     assert not run.stopped
     return seconds, int(re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
 
