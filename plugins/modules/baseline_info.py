@@ -22,13 +22,14 @@ attributes:
     support: N/A
 options:
   run_id:
-    description: The run's id, or V(latest) for the newest that has metrics.
+    description: The run's id, or V(latest) for the newest that has metrics and missed no gate.
     type: str
     default: latest
-  window:
-    description: Whether V(latest) chooses among maintenance windows, or among all other runs.
-    type: bool
-    default: false
+  flow:
+    description: The flow whose runs V(latest) prefers. A window's are never mixed with the others.
+    type: str
+    choices: [bench, site, window]
+    default: bench
 """
 
 EXAMPLES = r"""
@@ -41,7 +42,8 @@ EXAMPLES = r"""
 RETURN = r"""
 baseline:
   description:
-    - The run's C(id), C(name), C(flow), C(metrics) and C(context), and the record's path as C(source).
+    - The run's C(id), C(name), C(flow), C(missed_a_gate), C(metrics) and C(context).
+    - The record's path as C(source).
     - Null if V(latest) finds none.
   returned: success
   type: dict
@@ -58,7 +60,7 @@ from ..module_utils._records import baselines, shelf
 ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
     **DEPLOYMENT_OPTIONS,
     "run_id": {"type": "str", "default": "latest"},
-    "window": {"type": "bool", "default": False},
+    "flow": {"type": "str", "choices": ["bench", "site", "window"], "default": "bench"},
 }
 
 
@@ -66,7 +68,7 @@ def work(module: AnsibleModule) -> dict[str, Any]:
     deployment, run_id = open_deployment(module), module.params["run_id"]
     if run_id == baselines.LATEST:
         records = shelf.records_of(deployment)
-        return {"baseline": baselines.latest(records, deployment.name, window=module.params["window"])}
+        return {"baseline": baselines.latest(records, deployment.name, module.params["flow"])}
     place = shelf.place_of(deployment, run_id)
     if not place.exists():
         raise NodeError(f"There is no run {run_id} in {place.parent}.")

@@ -35,7 +35,9 @@ options:
     description: The run that launches or launched the arms. Their files go to C(results/RUN_ID) under O(state_dir).
     type: str
   models:
-    description: Each with C(model), C(revision), C(cache), and a C(venv) that has huggingface_hub.
+    description:
+      - Each with C(model), C(revision), C(cache), and a C(venv) that has huggingface_hub.
+      - Optionally, the C(env) and the C(timeout) of its download.
     type: list
     elements: dict
     default: []

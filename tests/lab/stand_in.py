@@ -7,11 +7,10 @@ from tests.lab.host import ROOT
 from tests.support.checkpoints import write_checkpoint
 
 PLACE = "/lab/stand-in"
-RANK = f'[ "$RANK" != 0 ] || exec python3 {PLACE}/server.py --port {{port}} --model {{served_name}}; exec sleep 3600'
 SETTINGS = {
     "railyard_model": f"{PLACE}/model",
     "railyard_engine": "custom",
-    "railyard_command": ["sh", "-c", RANK],
+    "railyard_command": ["python3", "-B", f"{PLACE}/stand_in_rank.py", "--port={port}", "--model={served_name}"],
     "railyard_collectives_command": ["sleep", "1"],
     "railyard_stop_timeout": 1,
 }
@@ -25,7 +24,8 @@ def installed(lab):
     for place in places:
         shutil.rmtree(place, ignore_errors=True)
         write_checkpoint(place / "model")
-        shutil.copy(ROOT / "tests/support/openai_server.py", place / "server.py")
+        for program in ("openai_server.py", "stand_in_rank.py"):
+            shutil.copy(ROOT / "tests/support" / program, place)
     try:
         yield
     finally:

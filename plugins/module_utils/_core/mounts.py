@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import re
 from pathlib import Path
 from typing import NamedTuple
 
 MOUNTINFO = Path("/proc/self/mountinfo")
+NETWORK_FILESYSTEMS = ("nfs", "nfs4", "cifs", "lustre", "gpfs", "beegfs", "ceph", "wekafs", "fuse.glusterfs")
 
 
 class Mount(NamedTuple):
@@ -33,6 +35,20 @@ def mounts(mountinfo: Path = MOUNTINFO) -> list[Mount]:
 
 def mounts_under(path: Path) -> list[Mount]:
     return [mount for mount in mounts() if mount.target.is_relative_to(path)]
+
+
+def mount_of(path: Path, table: list[Mount]) -> Mount:
+    """The last of the deepest mounts above a resolved path."""
+    above = [mount for mount in reversed(table) if path.is_relative_to(mount.target)]
+    return max(above, key=lambda mount: len(mount.target.parts))
+
+
+def shared_place(path: Path, table: list[Mount]) -> str | None:
+    """Where a resolved path lies on a network filesystem, in words that are the same on all its clients."""
+    mount = mount_of(path, table)
+    if mount.fstype not in NETWORK_FILESYSTEMS:
+        return None
+    return os.path.normpath(f"{mount.source}/{mount.root}/{path.relative_to(mount.target)}")
 
 
 def _unescaped(field: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 import resource
@@ -13,6 +14,7 @@ from .._core import packages
 from .._core.commands import in_child
 from .._core.errors import NodeError
 from .._core.files import read_text
+from .._core.mounts import mounts, shared_place
 from . import sysfs
 
 DISK_TIMEOUT = 5.0
@@ -53,12 +55,14 @@ def _is_guest(root: str) -> bool:
 
 
 def _disk(path: Path) -> dict[str, Any]:
-    def space() -> list[int]:
+    def space() -> list[Any]:
         status = os.statvfs(next(place for place in (path, *path.parents) if os.path.exists(place)))
-        return [status.f_bavail * status.f_frsize, status.f_blocks * status.f_frsize]
+        place = shared_place(path.resolve(), mounts())
+        shared = place and hashlib.sha256(place.encode(errors="replace")).hexdigest()[:16]
+        return [status.f_bavail * status.f_frsize, status.f_blocks * status.f_frsize, shared]
 
     try:
-        free, total = in_child(space, DISK_TIMEOUT)  # it may be on a dead NFS server
+        free, total, shared = in_child(space, DISK_TIMEOUT)  # it may be on a dead NFS server
     except (NodeError, TimeoutError) as error:
-        return {"path": str(path), "free_bytes": None, "total_bytes": None, "error": str(error)}
-    return {"path": str(path), "free_bytes": free, "total_bytes": total, "error": None}
+        return {"path": str(path), "free_bytes": None, "total_bytes": None, "shared": None, "error": str(error)}
+    return {"path": str(path), "free_bytes": free, "total_bytes": total, "shared": shared, "error": None}

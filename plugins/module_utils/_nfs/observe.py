@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import os
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from .._core import commands, packages
 from .._core.deployment import Deployment
+from .._core.mounts import mount_of, mounts
 from .._core.query import Query
+from .._weights.cache import hub_directory, is_path
 from . import census, names
 
 # A mount that is slower to answer is only looked at again, with more patience, by the step that would repair it.
@@ -26,12 +29,22 @@ def observe(query: Query) -> dict[str, Any]:
     seen["root"] = seen["root"] or commands.run(["sudo", "-n", "true"], SUDO_SECONDS).ok
     deployment = Deployment(query.state_dir, query.name)
     if query.is_head:
-        seen["server"] = _server()
+        seen.update(server=_server(), model_on_nfs=_is_on_nfs(query.model, query.model_cache))
         entry = deployment.entry(names.SHARE, names.KEY)
         seen["sound"] = entry is not None and soundness.share_is_sound(deployment, entry)
     elif entry := deployment.entry(names.MOUNT, names.KEY):
         seen["sound"] = soundness.mounts_are_sound(deployment, entry, ANSWER_SECONDS)
     return seen
+
+
+def _is_on_nfs(model: str, cache: Path | None) -> bool:
+    path = Path(model).expanduser() if is_path(model) else hub_directory(cache)
+    try:
+        return bool(
+            commands.in_child(lambda: mount_of(path.resolve(), mounts()).fstype.startswith("nfs"), ANSWER_SECONDS)
+        )
+    except TimeoutError:  # the observation of the weights says so
+        return False
 
 
 def _server() -> dict[str, Any]:

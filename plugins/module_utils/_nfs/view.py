@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from .._core.errors import NodeError
-from .._core.mounts import Mount, mounts
+from .._core.mounts import Mount, mount_of, mounts
 
 Files = Mapping[str, Path]  # by name in the checkpoint, each file with its links resolved
 NOBODY = 65534
@@ -39,12 +39,6 @@ def squash(files: Files, allow_root: bool) -> tuple[int, int]:
             fix=f"allow that with railyard_nfs_squash_to_root: true, or {USE_COPY}",
         )
     return 0, 0
-
-
-def mount_of(path: Path, table: list[Mount]) -> Mount:
-    """The last of the deepest mounts above a resolved path."""
-    above = [mount for mount in reversed(table) if path.is_relative_to(mount.target)]
-    return max(above, key=lambda mount: len(mount.target.parts))
 
 
 def home_of(files: Files) -> Mount:

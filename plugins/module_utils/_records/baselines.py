@@ -13,16 +13,20 @@ LATEST = "latest"
 MAX_BYTES = 512 * 1024 * 1024
 
 
-def latest(records: Path, deployment: str, *, window: bool) -> dict[str, Any] | None:
-    """The newest run of this deployment, and of this sort, that measured anything. Ids begin with their time."""
-    for path in sorted(records.glob("[0-9]*/run.json"), reverse=True):
+def latest(records: Path, deployment: str, flow: str) -> dict[str, Any] | None:
+    """The newest of this flow, or else of a like one. A regression must not become the measure of the next run."""
+    second_best = None
+    for path in sorted(records.glob("[0-9]*/run.json"), reverse=True):  # ids begin with their time
         try:
             found = read(path)
         except NodeError:
             continue
-        if found["name"] == deployment and (found["flow"] == "window") == window:
-            return found
-    return None
+        if found["name"] == deployment and not found["missed_a_gate"]:
+            if found["flow"] == flow:
+                return found
+            if "window" not in (flow, found["flow"]):
+                second_best = second_best or found
+    return second_best
 
 
 def read(path: Path) -> dict[str, Any]:
@@ -42,6 +46,7 @@ def read(path: Path) -> dict[str, Any]:
             for row in record["tasks"]["metrics"]
         ]
         known = {key: record[key] for key in ("id", "name", "flow")}
+        known["missed_a_gate"] = any(gate["status"] == "fail" for gate in record["tasks"].get("gates", []))
         return {**known, "source": str(path.resolve()), "metrics": metrics, "context": dict(record["tasks"]["context"])}
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise NodeError(f"The baseline {path} is not a run record: {error!r}.") from error

@@ -43,7 +43,7 @@ def run(task: dict[str, Any], turn: Turn) -> None:
         "host": target.endpoint.host,
         "port": str(target.endpoint.port),
         "model": target.endpoint.model,
-        "model_path": target.model_path,
+        "model_path": turn.model_on_node(),
         "arm": target.arm,
         "directory": str(turn.directory),
     }

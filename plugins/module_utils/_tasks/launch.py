@@ -46,7 +46,7 @@ def _start(deployment: Deployment, run_id: str, target: dict[str, Any], tasks: l
     place = {"state_dir": str(deployment.state_dir), "deployment": deployment.name, "directory": str(directory)}
     spec = JobSpec(
         program="_tasks.runner",
-        files={INPUT_FILE: json.dumps({**place, "target": target, "tasks": tasks})},
+        files={INPUT_FILE: json.dumps({**place, "target": {**target, "run_id": run_id}, "tasks": tasks})},
         deadline=sum(task["budget"] for task in tasks) + SLACK_SECONDS,
         facts={"run": run_id},
     )

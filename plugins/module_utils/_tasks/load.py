@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import json
 import random
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
@@ -31,6 +32,9 @@ def trials_of(task: dict[str, Any]) -> list[Trial]:
 
 
 def run(task: dict[str, Any], turn: Turn) -> None:
+    if task["seed"] is None:
+        # A server that stays has an earlier run's prompts in its prefix cache. Arms start afresh, and get the same.
+        task = {**task, "seed": zlib.crc32(f"{turn.target.run_id} {task['name']}".encode()) >> 2}
     ignore_eos = _accepts_ignore_eos(turn)
     installed = at_hand(turn.target.deployment, turn.target.venvs, turn.target.container)
     name = choose(task["client"], installed, ignore_eos=ignore_eos)
@@ -43,7 +47,8 @@ def run(task: dict[str, Any], turn: Turn) -> None:
         point = {key: value for key, value in trials[start]._asdict().items() if key != "seed"}
         points.append({**point, "repeats": repeats, "figures": median(repeats)})
     fixed = all(sample.output_tokens == trial.output_tokens for trial in trials for sample in outcomes[trial].samples)
-    turn.details = {"client": name, "client_version": installed[name].version, "fixed_length": fixed, "points": points}
+    client = {"client": name, "client_version": installed[name].version}
+    turn.details = {**client, "seed": task["seed"], "fixed_length": fixed, "points": points}
 
 
 def _accepts_ignore_eos(turn: Turn) -> bool:
@@ -84,7 +89,8 @@ def _measure(
 
 
 def _invoke(client: Client, installed: Installed, batch: list[Trial], turn: Turn, ignore_eos: bool) -> list[Outcome]:
-    spec = client.job(batch, turn.target, ignore_eos)
+    target = turn.target if installed.in_image else replace(turn.target, model_path=turn.model_on_node())
+    spec = client.job(batch, target, ignore_eos)
     spec = replace(
         spec,
         argv=[installed.python, "-m", installed.module, *spec.argv],

@@ -33,6 +33,7 @@ class Target:
     venvs: list[str]  # where to look for load clients, first choice first
     trust_remote_code: bool = False
     arm: str = ""
+    run_id: str = ""  # where the server outlives the run
     client_env: dict[str, str] = field(default_factory=dict)  # for load clients outside a container
 
     @classmethod
@@ -76,6 +77,20 @@ class Turn:
         if left <= 0:
             raise NodeError(self.overrun)
         return left
+
+    def model_on_node(self) -> str:
+        """The model's path for a program outside the server's container. A volume has none but that inside."""
+        inside, links = Path(self.target.model_path), self.directory / ".model"
+        for mount in (self.target.container or {}).get("mounts", []):
+            source, target = Path(mount["source"]), Path(mount["target"])
+            if mount.get("type", "bind") == "bind" and inside.is_relative_to(target):
+                return str(source / inside.relative_to(target))
+            if target.is_relative_to(inside) and target != inside:  # a snapshot is mounted file by file
+                link = links / target.relative_to(inside)
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.unlink(missing_ok=True)
+                link.symlink_to(source)
+        return str(links if links.exists() else inside)
 
     def post(self, path: str, **body: Any) -> Any:
         endpoint = self.target.endpoint

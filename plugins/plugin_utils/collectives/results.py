@@ -11,6 +11,7 @@ from ..containers import gpus
 from ..core.findings import Finding
 from ..core.run import Run
 from ..core.step import Result
+from ..doctor.rails import too_old_for_a_mesh
 from ..fabric.plan import fabric_of
 from ..tasks.metrics import offer
 from . import attendance, speed, transport, values
@@ -35,6 +36,9 @@ def conclude(run: Run, layout: Layout, ended: Mapping[str, Result]) -> None:
     else:
         run.add(failures or FINISHED.unknown(None, measured="some ranks left no report"))
     run.add(_transport_findings(run, layout, ranks, complete))
+    version = transport.read([line for rank in ranks[:1] for line in rank.matches]).version
+    if not complete:
+        run.add(too_old_for_a_mesh(fabric_of(run), version))
     run.files.update(
         {f"logs/collectives-{layout.form}-rank-{rank.rank}.log": rank.log + "\n" for rank in ranks if rank.log}
     )
@@ -45,7 +49,7 @@ def conclude(run: Run, layout: Layout, ended: Mapping[str, Result]) -> None:
         "backend": None if layout.own else layout.backend,
         "world_size": layout.world_size,
         "torch_version": next((rank.report["torch_version"] for rank in ranks if rank.report), None),
-        "library_version": transport.read([line for rank in ranks[:1] for line in rank.matches]).version,
+        "library_version": version,
         "floor_gbytes_per_s": None,
         "speed": [],
         "paths": [],

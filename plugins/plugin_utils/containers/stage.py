@@ -58,7 +58,7 @@ def preflight(run: Run) -> None:
     supplied = {node.name for node in nodes if is_sent_to(run, node)} | {node.name for node in fetchers(run)}
     will_fetch = run.flow in FETCHING_FLOWS
     for node in nodes:
-        if image_of(node) is None and node.name in supplied and run.flow == "doctor":
+        if image_of(node) is None and node.name in supplied and run.flow in ("doctor", "bench", "fabric"):
             run.add(checks.PRESENT.skipped(node.name, node.settings["image"], measured="deploy will bring it"))
         elif image_of(node) is None and not (will_fetch and node.name in supplied):
             run.add(checks.PRESENT.failed(node.name, node.settings["image"], measured="is not on the node"))

@@ -45,6 +45,13 @@ REACHABLE = Check(
 OBSERVED = Check(
     "node.observed", "Every part of the node could be read.", "the message names the part, and why it could not be read"
 )
+OWN_STATE = Check(
+    "node.state_dir",
+    "Each node has a state directory of its own, also where homes are shared.",
+    'set railyard_state_dir to a local disk, or to "~/.local/state/railyard/{{ inventory_hostname }}"',
+    blocking=True,
+    waivable=False,
+)
 LEASE = Check(
     "run.lease",
     "No other run is changing this deployment.",

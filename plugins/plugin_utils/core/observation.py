@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
-from .checks import OBSERVED, REACHABLE
+from .checks import OBSERVED, OWN_STATE, REACHABLE
+from .findings import Finding
 from .flows import FLOWS, hooks
 from .run import Run
 from .step import Call, Result, Step
@@ -33,8 +34,18 @@ class Observe(Step):
             run.nodes[name].seen = result["node"]
             run.add(REACHABLE.passed(name))
             run.add(OBSERVED.unknown(name, part, measured=why) for part, why in result["node"]["errors"].items())
+        if run.flow != "teardown":
+            run.add(_shared_state(run))
         if results:
             preflight(run, FLOWS[run.flow].stages)
+
+
+def _shared_state(run: Run) -> Iterator[Finding]:
+    first: dict[str, str] = {}
+    for node in run.reachable:
+        for disk in node.seen.get("system", {}).get("disks", []):
+            if disk.get("shared") and (other := first.setdefault(disk["shared"], node.name)) != node.name:
+                yield OWN_STATE.failed(node.name, disk["path"], measured=f"is the same directory as on {other}")
 
 
 def preflight(run: Run, stages: tuple[str, ...]) -> None:

@@ -197,8 +197,12 @@ def _reach(run: Run, fabric: Fabric) -> Iterator[Finding]:
         down = [f"{node}:{port.name}" for node in pair for port in fabric.unused[node] if port.cause == "down"]
         hint = f" (down: {', '.join(down[:8])})" if down else ""
         yield REACH.failed(None, " <-> ".join(pair), measured=f"no RDMA link{hint}")
-    if fabric.topology == "mesh" and steering.older_than(run.settings, steering.SUBNET_AWARE_ROUTING):
-        measured = f"NCCL {run.settings['nccl_version']} cannot pick the cable for each peer in a mesh"
+    yield from too_old_for_a_mesh(fabric, run.settings.get("nccl_version"))
+
+
+def too_old_for_a_mesh(fabric: Fabric, version: str | None) -> Iterator[Finding]:
+    if fabric.topology == "mesh" and steering.older_than({"nccl_version": version}, steering.SUBNET_AWARE_ROUTING):
+        measured = f"NCCL {version} cannot pick the cable for each peer in a mesh"
         yield REACH.failed(None, measured=measured, fix="use an image with NCCL 2.30.7 or later, or a switch")
 
 

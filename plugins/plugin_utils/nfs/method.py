@@ -26,6 +26,8 @@ def obstacle(run: Run) -> str | None:
             return f"the kernel of {node.name} has no NFS {'server' if node is run.head else 'client'}"
     if fabric_of(run).transport == "local":
         return "all hosts are one machine"
+    if run.head.seen["nfs"].get("model_on_nfs"):
+        return "the model is itself on NFS; where every node mounts that, set railyard_weights_method: present"
     reasons = (reason for worker in run.workers for reason in _worker_obstacles(run, worker))
     return next(_server_obstacles(run), None) or next(reasons, None)
 
@@ -47,6 +49,12 @@ def locations(run: Run) -> dict[str, Location]:
 
 
 def has_root(node: Node) -> bool:
+    """Or had it: a run without -K must not turn a deployment that root made into copies."""
+    made = (*node.entries(names.SHARE), *node.entries(names.MOUNT))
+    return can_become(node) or any(entry.get("root") for entry in made)
+
+
+def can_become(node: Node) -> bool:
     return bool(node.seen["nfs"]["root"] or node.connection.get("has_become_password"))
 
 

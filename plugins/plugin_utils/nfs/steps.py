@@ -19,6 +19,8 @@ class Share(Step):
             return {}
         # Our container belongs to the login user, like the directories that it is given.
         root = method.has_root(run.head) and not request.container_base
+        if root and not method.can_become(run.head) and run.sections["nfs"]["exports"]:
+            return {}  # it was observed to be as planned, and a heal from cron has no password for sudo
         return {run.head.name: Call("nfs_share", owned(run, run.head, **asdict(request)), root=root)}
 
     def judge(self, run: Run, results: Mapping[str, Result]) -> None:

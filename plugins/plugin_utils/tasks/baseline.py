@@ -25,7 +25,7 @@ def load(run: Run) -> dict[str, Any] | None:
     if not named or _is_on_head(run):
         return None
     if named == baselines.LATEST:
-        return baselines.latest(results, run.settings["name"], window=run.flow == "window")
+        return baselines.latest(results, run.settings["name"], run.flow)
     for path in (results / named / "run.json", Path(named).expanduser() / "run.json", Path(named).expanduser()):
         if path.is_file():
             try:
@@ -53,7 +53,7 @@ class ReadFromHead(Step):
             "deployment": run.settings["name"],
             "state_dir": run.settings["state_dir"],
             "run_id": run.settings["baseline"],
-            "window": run.flow == "window",
+            "flow": run.flow,
         }
         patience = run.settings["ssh_timeout"] if run.flow == "site" else 0
         return {run.head.name: Call("baseline_info", args, patience=patience)}

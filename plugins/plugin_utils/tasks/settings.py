@@ -29,7 +29,7 @@ FIELDS: dict[str, Spec] = {
         "output_tokens": {"type": "list", "elements": "int", "default": [128]},
         "requests": {"type": "int"},
         "warmup": {"type": "int", "default": 2},
-        "seed": {"type": "int", "default": 0},
+        "seed": {"type": "int"},
         "repeats": {"type": "int", "default": 1},
     },
     "accuracy": {

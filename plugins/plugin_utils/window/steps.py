@@ -84,6 +84,8 @@ class Download(Step):
                     "model": settings["model"],
                     "revision": settings["model_revision"],
                     "cache": settings["model_cache"],
+                    "env": run.nodes[node].settings["download_env"],
+                    "timeout": run.nodes[node].settings["download_timeout"],
                 }
                 if not cache.is_path(settings["model"]):
                     models.setdefault(node, []).append({**model, "venv": settings["venv"]})

@@ -31,4 +31,5 @@ argument_specs:
         type: str
         description:
           - The earlier run that tolerances compare with.
-          - A run's id, the path of its directory or its C(run.json), or V(latest) for the newest that has metrics.
+          - A run's id, the path of its directory or its C(run.json), or V(latest) for the newest that has metrics and
+            missed no gate.

@@ -10,6 +10,9 @@
     - name: Observe and check the nodes
       ansible.builtin.import_role: {name: railyard.cluster.hosts, tasks_from: steps}
 
+    - name: Settle what a window owes
+      ansible.builtin.import_role: {name: railyard.cluster.window, tasks_from: settle}
+
     - name: Take the lease
       ansible.builtin.import_role: {name: railyard.cluster.run, tasks_from: claim}
 

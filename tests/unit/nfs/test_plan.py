@@ -204,3 +204,20 @@ def test_only_what_differs_is_called(worker_sound, settings, called):
 def test_bad_settings_are_refused_once(settings, message):
     (problem,) = stage.validate(observed(**settings))
     assert message in problem
+
+
+def test_a_run_without_the_sudo_password_keeps_what_root_shared():
+    run = observed(root=False)
+    assert "neither root nor Docker" in method.obstacle(run)
+    for node in run.nodes.values():
+        kind = names.SHARE if node is run.head else names.MOUNT
+        node.seen["deployment"]["entries"] = [{"kind": kind, "root": True, "server": {"kind": "host"}}]
+    assert method.obstacle(run) is None
+    run.sections["nfs"] = {"exports": [REVISION]}
+    assert Share().plan(run) == {}
+
+
+def test_a_model_on_nfs_is_not_exported_again():
+    run = observed()
+    run.head.seen["nfs"]["model_on_nfs"] = True
+    assert "railyard_weights_method: present" in method.obstacle(run)

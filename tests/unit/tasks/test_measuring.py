@@ -1,3 +1,4 @@
+import os
 import statistics
 from types import SimpleNamespace
 
@@ -9,6 +10,7 @@ from ansible_collections.railyard.cluster.plugins.module_utils._core.errors impo
 from ansible_collections.railyard.cluster.plugins.module_utils._tasks import accuracy, command, figures, load
 from ansible_collections.railyard.cluster.plugins.module_utils._tasks.clients.choice import CLIENTS, choose
 from ansible_collections.railyard.cluster.plugins.module_utils._tasks.figures import Outcome, Sample, Trial
+from ansible_collections.railyard.cluster.plugins.module_utils._tasks.target import Target, Turn
 
 TARGET = SimpleNamespace(
     url="http://127.0.0.1:1", model_path="/m", endpoint=SimpleNamespace(model="-m"), trust_remote_code=False
@@ -122,3 +124,13 @@ def test_metrics_are_picked_by_nested_key():
     document = {"results": {"arc.easy": {"acc,none": 0.5}, "arc": {}}, "runs": [{"score": 0}]}
     keys = ("results.arc.easy.acc,none", "runs.0.score", "runs.1.score", "runs.0.score.x")
     assert [command.pick(document, key) for key in keys] == [0.5, 0, None, None]
+
+
+def test_a_program_outside_the_container_finds_the_model(tmp_path):
+    def on_node(*mounts):
+        container = {"mounts": [{"type": "bind", "source": source, "target": target} for source, target in mounts]}
+        return Turn(Target(None, "serve", None, container, "/models/v1", []), tmp_path, 0, "").model_on_node()
+
+    assert on_node(("/cache", "/root/.cache"), ("/data/qwen", "/models/v1")) == "/data/qwen"
+    snapshot = on_node(("/blobs/1", "/models/v1/config.json"), ("/blobs/2", "/models/v1/tokenizer.json"))
+    assert os.readlink(f"{snapshot}/tokenizer.json") == "/blobs/2"

@@ -33,9 +33,11 @@ STEPS = {
         "core.lease.release",
     ],
 }  # fmt: skip
+IN_A_FAILING_CHANGE = ["serve.launch.stop", "serve.rollback.abort", "serve.rollback.restore", "serve.rollback.wait"]
 MIDWAY = [("deploy", "doctor.pings.ping"), ("deploy", "serve.launch.start"), ("teardown", "teardown.steps.claim")]
 CASES = [
     *(("kill", flow, step) for flow in STEPS for step in STEPS[flow]),
+    *(("kill_a_change", "deploy", step) for step in IN_A_FAILING_CHANGE),
     *((fault, flow, step) for fault in ("cut", "fill", "reboot") for flow, step in MIDWAY),
     *((fault, flow, None) for fault in ("rival", "limit") for flow in STEPS),
 ]
@@ -43,7 +45,7 @@ SAMPLE = random.Random(7).sample(CASES, 3)
 
 STATE = "/home/lab/.local/state"
 SURVEY = f"""
-ps -eo args | grep -E '[r]untime.zip|[s]tand-in|[s]leep 3600|[r]sync'
+ps -eo args | grep -E '[r]untime.zip|[s]tand-in|[r]sync'
 docker ps --all --format '{{{{.Names}}}}'; docker volume ls --quiet
 grep -E 'railyard|nfs|docker/overlay2' /proc/self/mounts
 find {STATE}/railyard /var/tmp /mnt /srv -mindepth 1 2>/dev/null | grep -vE 'railyard/(cache|records|results)|systemd-'
@@ -82,6 +84,12 @@ def kill(run, flow, step):
     if "observe" not in step and step != "core.lease.release":
         refused = run("teardown", "--check").failed()
         assert "if that was killed, it lapses in" in stopping(refused)[0]["measured"]
+
+
+def kill_a_change(run, flow, step):
+    run(flow).passed()
+    doomed = {"railyard_env": {"PYTHONHOME": "/nowhere"}, "railyard_fabric_tests": []}
+    assert run(flow, fault="kill -KILL $PPID", at=step, **doomed).code == -signal.SIGKILL
 
 
 def cut(run, flow, step):
@@ -130,7 +138,7 @@ def limit(run, flow, _):
     assert "node3 would be left out" in stopping(outcome)[0]["measured"]
 
 
-FAULTS = {fault.__name__: fault for fault in (kill, cut, fill, reboot, rival, limit)}
+FAULTS = {fault.__name__: fault for fault in (kill, kill_a_change, cut, fill, reboot, rival, limit)}
 
 
 @contextlib.contextmanager

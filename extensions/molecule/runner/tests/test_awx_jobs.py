@@ -115,6 +115,8 @@ def test_b7_a_later_job_finds_its_baseline_on_the_head():
     assert "at least 90 (baseline 100)" in failure
     assert kept(second)["tasks"]["baseline"]["source"] == f"{first.record_on_head}/run.json"
 
+    assert launch("bench", answers, railyard_bench_tasks=gated).verdict == "fail", "a regression became the baseline"
+
     missing = launch("bench", {"railyard_baseline": "20200101-000000-bench-0000"})
     assert "There is no run 20200101-000000-bench-0000" in missing.failures[0]
 
