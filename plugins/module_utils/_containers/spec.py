@@ -47,7 +47,7 @@ class Mount:
         fields = [f"type={self.type}", f"source={self.source}", f"target={self.target}"]
         line = io.StringIO()
         # The runtimes read the option as a line of CSV, so a comma in a path stays in the path.
-        csv.writer(line).writerow([*fields, *(["readonly"] if self.read_only else [])])
+        csv.writer(line).writerow([*fields, *(["ro"] if self.read_only else [])])  # Podman 4 has no "readonly" for volumes
         return "--mount=" + line.getvalue().removesuffix("\r\n")
 
 

@@ -121,12 +121,13 @@ def test_the_comparison_shows_what_else_differed(tmp_path):
 
 def test_latest_is_the_newest_comparable_run(tmp_path):
     assert baseline.load(new_run(baseline="latest", results_dir=tmp_path)) is None
-    save(tmp_path, "1", [speed(1)])
     save(tmp_path, "2", [speed(1)], flow="site")
     save(tmp_path, "3", [speed(1)], name="another")
     save(tmp_path, "4", [speed(1)], flow="window")
     save(tmp_path, "5", [])
     assert baseline.load(new_run(baseline="latest", results_dir=tmp_path))["id"] == "2"
+    save(tmp_path, "1", [speed(1)])
+    assert baseline.load(new_run(baseline="latest", results_dir=tmp_path))["id"] == "1"
     assert baseline.load(new_run(baseline=str(tmp_path / "1/run.json"), results_dir="elsewhere"))["id"] == "1"
 
 
