@@ -47,7 +47,8 @@ class Mount:
         fields = [f"type={self.type}", f"source={self.source}", f"target={self.target}"]
         line = io.StringIO()
         # The runtimes read the option as a line of CSV, so a comma in a path stays in the path.
-        csv.writer(line).writerow([*fields, *(["ro"] if self.read_only else [])])  # Podman 4 has no "readonly" for volumes
+        # Podman 4 does not know "readonly" for volumes.
+        csv.writer(line).writerow([*fields, *(["ro"] if self.read_only else [])])
         return "--mount=" + line.getvalue().removesuffix("\r\n")
 
 
