@@ -13,13 +13,7 @@ description:
   - Reads a record that M(railyard.cluster.run_record) stored, and returns what a comparison needs of it.
 extends_documentation_fragment:
   - railyard.cluster.deployment
-attributes:
-  check_mode:
-    description: Changes nothing.
-    support: full
-  diff_mode:
-    description: Changes nothing.
-    support: N/A
+  - railyard.cluster.read_only
 options:
   run_id:
     description: The run's id, or V(latest) for the newest that has metrics and missed no gate.

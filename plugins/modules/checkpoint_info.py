@@ -44,15 +44,7 @@ options:
       - Seconds after which the task fails, as it would otherwise hang on a dead network mount.
       - The default is 120, or six hours when files are read in full.
     type: int
-attributes:
-  check_mode:
-    description: Can run in check mode.
-    support: full
-    details: This module changes nothing.
-  diff_mode:
-    description: Returns what changed in diff mode.
-    support: N/A
-    details: This module changes nothing.
+extends_documentation_fragment: railyard.cluster.read_only
 notes:
   - Weights carry no checksum. Only O(sha256) or O(cache_sha256) finds altered bytes in a file of the right size.
   - The limits are 20,000 files, a safetensors header of 100,000,000 bytes, a GGUF header or an index of 256 MiB, and a

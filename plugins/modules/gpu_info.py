@@ -15,13 +15,7 @@ description:
     sysfs files, which are enough on a host that has neither tool.
   - A GPU that shares the system's memory, such as the GB10, has its figures from C(/proc/meminfo).
   - A tool that fails or hangs is abandoned and gives RV(error) and a warning. No GPU is not an error. It needs no root.
-attributes:
-  check_mode:
-    description: Changes nothing in either mode.
-    support: full
-  diff_mode:
-    description: Has nothing to show.
-    support: N/A
+extends_documentation_fragment: railyard.cluster.read_only
 options:
   sysfs_root:
     description: Where sysfs is mounted.

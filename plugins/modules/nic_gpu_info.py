@@ -28,13 +28,7 @@ options:
     description: Seconds to wait for a device's VPD.
     type: float
     default: 3.0
-attributes:
-  check_mode:
-    description: Changes nothing in either mode.
-    support: full
-  diff_mode:
-    description: Has nothing to show.
-    support: N/A
+extends_documentation_fragment: railyard.cluster.read_only
 seealso:
   - module: railyard.cluster.roce_gid_info
   - plugin: railyard.cluster.gpu_of

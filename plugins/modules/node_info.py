@@ -13,13 +13,7 @@ description:
   - Reads the node's system, network, RDMA devices, GPUs, container runtime, NFS server, checkpoint, listening
     sockets, and what a deployment has on record there.
   - It changes nothing and needs no root. A section that cannot be read is empty, and RV(node.errors) says why.
-attributes:
-  check_mode:
-    description: Changes nothing in either mode.
-    support: full
-  diff_mode:
-    description: Has nothing to show.
-    support: N/A
+extends_documentation_fragment: railyard.cluster.read_only
 options:
   deployment:
     description: The deployment whose ledger and jobs to read.

@@ -15,13 +15,7 @@ description:
   - A target that does not answer is a result, not a failure.
 requirements:
   - C(ping) from iputils
-attributes:
-  check_mode:
-    description: Changes nothing in either mode.
-    support: full
-  diff_mode:
-    description: Has nothing to show.
-    support: N/A
+extends_documentation_fragment: railyard.cluster.read_only
 options:
   targets:
     description: What to ping, at most 4096.

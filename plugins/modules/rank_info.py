@@ -15,13 +15,7 @@ description:
   - It does not fail for a sick rank; its result says what it found.
 extends_documentation_fragment:
   - railyard.cluster.deployment
-attributes:
-  check_mode:
-    description: Changes nothing in either mode.
-    support: full
-  diff_mode:
-    description: Has nothing to show.
-    support: N/A
+  - railyard.cluster.read_only
 options:
   name:
     description: The job's name.

@@ -30,13 +30,7 @@ options:
     type: list
     elements: str
     default: []
-attributes:
-  check_mode:
-    description: Changes nothing in either mode.
-    support: full
-  diff_mode:
-    description: Has nothing to show.
-    support: N/A
+extends_documentation_fragment: railyard.cluster.read_only
 notes:
   - Indexes move when a link flaps or an address is added. Ask again at each start rather than storing one.
 seealso:

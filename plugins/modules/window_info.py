@@ -12,14 +12,9 @@ description:
   - To look into an image it starts a short-lived container. It runs each tenant's C(check) command.
   - The R(window role,ansible_collections.railyard.cluster.window_role) makes these calls from the user's settings.
 author: The Railyard maintainers
-extends_documentation_fragment: railyard.cluster.deployment
-attributes:
-  check_mode:
-    description: Changes nothing in any mode.
-    support: full
-  diff_mode:
-    description: There is nothing to show.
-    support: N/A
+extends_documentation_fragment:
+  - railyard.cluster.deployment
+  - railyard.cluster.read_only
 options:
   arms:
     description:

@@ -11,7 +11,8 @@ from .run import Node, Run
 from .step import Call, Result, Step, owned
 
 # Of a killed run's jobs, measurements have lost their audience. A download that still runs is worth waiting for.
-MEASUREMENTS = ("rdma-test", "collective-test", "benchmark", "testbed-test")
+MEASUREMENTS = ("rdma-test", "collective-test", "benchmark")
+TESTS = ("testbed-test",)  # the last one stays when it has ended
 DOWNLOADS = ("image", "weights-download")
 
 
@@ -63,7 +64,8 @@ class Claim(Step):
     def abandoned_jobs(self, node: Node) -> list[str]:
         jobs = node.seen["deployment"]["jobs"]
         finished = [name for name in DOWNLOADS if name in jobs and jobs[name]["state"] not in LIVE]
-        return [name for name in MEASUREMENTS if name in jobs] + finished
+        unfinished = [name for name in TESTS if name in jobs and jobs[name]["state"] != "ended"]
+        return [name for name in MEASUREMENTS if name in jobs] + finished + unfinished
 
     def judge(self, run: Run, results: Mapping[str, Result]) -> None:
         for name, result in results.items():
