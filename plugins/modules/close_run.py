@@ -9,7 +9,8 @@ author: The Railyard maintainers
 description:
   - Writes C(run.json), C(report.html) and C(junit.xml) on the controller and prints the summary. Call it with
     C(run_once), and fail in the next task if RV(verdict) is C(fail).
-  - The return values are also published as the play's statistic C(railyard), which AWX keeps as the job's artifacts.
+  - All return values but RV(cause) are also published as the play's statistic C(railyard), which AWX keeps as the job's
+    artifacts. Each flow adds its own, such as C(endpoints) and C(receipts).
 attributes:
   check_mode:
     description: Writes the record of the check.
@@ -50,6 +51,10 @@ flow:
   type: str
 record:
   description: The path of C(run.json) on the controller.
+  returned: always
+  type: str
+record_on_head:
+  description: Where the head keeps its copy, as C(HOST:DIRECTORY), or null.
   returned: always
   type: str
 failures:

@@ -98,15 +98,15 @@ options:
     type: list
     elements: str
     default: []
-  seconds:
-    description: How long the ranks may take in all.
+  timeout:
+    description: Seconds that the ranks may take in all.
     type: float
     default: 900
-  join_seconds:
+  join_timeout:
     description: How long the built-in program waits for all ranks to join.
     type: float
     default: 180
-  stall_seconds:
+  stall_timeout:
     description: How long one step of the built-in program may take.
     type: float
     default: 60
@@ -169,9 +169,9 @@ ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
     "neighbours": {"type": "dict", "default": {}},
     "probe_port": {"type": "int", "default": 18517},
     "patterns": {"type": "list", "elements": "str", "default": []},
-    "seconds": {"type": "float", "default": 900},
-    "join_seconds": {"type": "float", "default": 180},
-    "stall_seconds": {"type": "float", "default": 60},
+    "timeout": {"type": "float", "default": 900},
+    "join_timeout": {"type": "float", "default": 180},
+    "stall_timeout": {"type": "float", "default": 60},
     "env": {"type": "dict", "default": {}},
     "venv": {"type": "path"},
     "container": {"type": "dict"},

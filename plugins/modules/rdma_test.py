@@ -89,15 +89,15 @@ options:
     description: How many queue pairs a bandwidth test uses.
     type: int
     default: 4
-  join_seconds:
+  join_timeout:
     description: How long to wait for the peers' jobs to start.
     type: float
     default: 180
-  stall_seconds:
+  stall_timeout:
     description: How long a peer may be silent, and a perftest process may overrun.
     type: float
     default: 60
-  deadline:
+  timeout:
     description: Seconds after which the whole job is stopped.
     type: float
     default: 3600
@@ -165,9 +165,9 @@ ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
     "seconds": {"type": "int", "default": 2},
     "message_bytes": {"type": "int", "default": 65536},
     "queue_pairs": {"type": "int", "default": 4},
-    "join_seconds": {"type": "float", "default": 180},
-    "stall_seconds": {"type": "float", "default": 60},
-    "deadline": {"type": "float", "default": 3600},
+    "join_timeout": {"type": "float", "default": 180},
+    "stall_timeout": {"type": "float", "default": 60},
+    "timeout": {"type": "float", "default": 3600},
     "container": {"type": "dict"},
     "sysfs_root": {"type": "path", "default": "/sys"},
 }
@@ -176,7 +176,7 @@ ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
 def start(module: AnsibleModule) -> dict[str, Any]:
     params = module.params
     files = {INPUT_FILE: json.dumps(params)}
-    spec = JobSpec(program=program_of(runner), files=files, deadline=params["deadline"], container=params["container"])
+    spec = JobSpec(program=program_of(runner), files=files, deadline=params["timeout"], container=params["container"])
     return {} if module.check_mode else {"job": control.start(open_deployment(module), params["name"], spec)}
 
 

@@ -155,7 +155,7 @@ sys.exit(3)
 """
     bench.serve()
     fields = {"cwd": str(tmp_path), "result": "out.json", "env": {"URL": "{endpoint}/v1"}}
-    task = python(code, "{model}", '{"a": 1} $(id) {other}', metrics={"score": "summary.accuracy"}, **fields)
+    task = python(code, "{served_name}", '{"a": 1} $(id) {other}', metrics={"score": "summary.accuracy"}, **fields)
     failed, allowed = bench.run(task, {**task, "name": "allowed", "exit_codes": [0, 3]})
     assert (failed["status"], failed["problem"]) == ("fail", "The command exited with code 3.")
     assert (failed["command"]["values"], allowed["status"]) == ({"score": 0.75}, "pass")

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.checkpoints import shard_name, write_checkpoint
+from tests.support.waiting import free_port
 from tests.support.windows import Cluster, arms_of, gpu_xml, install_nvidia_smi, scored, server, shell
 
 FLASH = "INFO [cuda.py:41] Using FLASH_ATTN attention backend out of potential backends: ['FLASH_ATTN']"
@@ -32,6 +33,7 @@ def declared(directory, taken_port, gpus):
         "hung": {"tasks": [shell("sleep 600 & sleep 600", budget="1s"), scored()]},
         "stubborn": {"command": server("--ignore-term")},
         "fallback": {"command": said, "require": ["Cutlass"], "forbid": ["Marlin"]},
+        "unified": {"gpus": ["GPU-unified"], "tasks": [shell('test "$HARNESS_TOKEN"')]},
         "leaks": {"gpus": ["GPU-leaks"], "tasks": [shell(f"sed -i 's/>7 MiB/>70000 MiB/' {gpus}")]},
         "good": {
             "command": [*said, "--key-variable=RAILYARD_API_KEY"],
@@ -53,9 +55,11 @@ def window(tmp_path_factory):
             gpu_xml("GPU-full", "61000 MiB"),
             gpu_xml("GPU-unreadable", "[Unknown Error]"),
             gpu_xml("GPU-leaks", "7 MiB"),
+            gpu_xml("GPU-unified", "N/A", name="NVIDIA GB10", total="N/A"),
         )
         arms = declared(cluster.directory, squatter.getsockname()[1], gpus)
         cluster.variables.update(railyard_window_arms=arms, railyard_gpus=["GPU-free"], railyard_api_key=KEY)
+        cluster.variables.update(railyard_secret_env={"HARNESS_TOKEN": KEY})
         rehearsal = cluster.play("window", "--check").failed()
         untouched = not cluster.state["head"].exists()
         outcome = cluster.play("window", "-vvv").failed()
@@ -155,6 +159,10 @@ def test_b5_memory_that_is_not_returned_fails_the_clean_up(window):
     assert window.arms["leaks"]["ranks"][0]["gpu_memory_after_mib"] == {"GPU-leaks": 70000}
 
 
+def test_s9_an_arm_on_unified_memory_passes_and_its_task_has_the_secret_environment(window):
+    assert window.arms["unified"]["verdict"] == "pass"
+
+
 def test_b6_a_fallback_kernel_is_recorded_verbatim_and_judged(window):
     assert window.arms["fallback"]["ranks"][0]["log_lines"] == [FLASH, MARLIN]
     assert [finding["id"] for finding in stopping(window.record, "fallback")] == [
@@ -175,3 +183,23 @@ def test_the_key_is_in_no_output_or_file_and_only_the_deadline_stays_on_the_ledg
     assert KEY not in window.outcome.output
     assert [entry["kind"] for entry in window.cluster.deployment().entries()] == ["window"]
     assert window.cluster.deployment().lease() is None
+
+
+def test_a_lost_node_that_no_arm_needs_only_warns_and_an_open_api_refuses_every_arm(tmp_path):
+    with Cluster(tmp_path, ("head", "spare")) as cluster:
+        cluster.host_variables["spare"].update(
+            ansible_connection="ssh", ansible_host="127.0.0.1", ansible_port=free_port()
+        )
+        outcome = cluster.play(railyard_window_arms=[{"name": "a"}, {"name": "b"}], railyard_bind="0.0.0.0").failed()
+        assert outcome.record.findings(id="node.reachable", node="spare", status="warn", stops=False)
+        assert [arm["refusal"]["code"] for arm in arms_of(outcome).values()] == ["serve.exposed"] * 2
+        cluster.assert_nothing_runs()
+
+
+def test_an_arm_whose_node_is_lost_still_has_its_receipt(tmp_path):
+    with Cluster(tmp_path) as cluster:
+        cluster.host_variables["head"].update(
+            ansible_connection="ssh", ansible_host="127.0.0.1", ansible_port=free_port()
+        )
+        outcome = cluster.play(railyard_window_arms=[{"name": "a"}]).failed()
+        assert "arm a | REFUSED (node.reachable" in outcome.output

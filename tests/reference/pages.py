@@ -27,12 +27,13 @@ def constants(path):
 
 
 def documentation(path):
-    """A module's documentation, with its fragments' options."""
+    """A module's documentation, with its fragments' options and attributes."""
     found = yaml.safe_load(constants(path)["DOCUMENTATION"])
     fragments = found.get("extends_documentation_fragment", [])
     for name in [fragments] if isinstance(fragments, str) else fragments:
         fragment = ROOT / "plugins/doc_fragments" / f"{name.rpartition('.')[2]}.py"
-        found["options"] = found.get("options", {}) | yaml.safe_load(constants(fragment)["DOCUMENTATION"])["options"]
+        for part, entries in yaml.safe_load(constants(fragment)["DOCUMENTATION"]).items():
+            found[part] = found.get(part, {}) | entries
     return found
 
 

@@ -1,6 +1,7 @@
 """Constructed observations of imaginary clusters."""
 
 import ipaddress
+import itertools
 
 from ansible_collections.railyard.cluster.plugins.plugin_utils.core.run import Node, Run
 from ansible_collections.railyard.cluster.plugins.plugin_utils.core.settings import resolve
@@ -138,3 +139,7 @@ def run_of(cluster, flow="doctor", **settings):
         machine.name: Node(machine.name, defaults | settings | machine.settings, machine.seen) for machine in cluster
     }
     return Run("test", flow, "2026-01-01T00:00:00+00:00", settings=nodes[cluster[0].name].settings, nodes=nodes)
+
+
+def all_links(fabric):
+    return [link for a, b in itertools.combinations(fabric.nodes, 2) for link in fabric.links_between(a, b)]

@@ -17,3 +17,4 @@ railyard:
     railyard_image_from_head: true
     railyard_container_mounts: "{{ lab_venv_mounts }}"
     railyard_venv: ""
+    railyard_secret_env: {PLANTED_TOKEN: planted-in-a-container}

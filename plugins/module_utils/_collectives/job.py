@@ -37,7 +37,7 @@ def job_spec(options: Mapping[str, Any]) -> JobSpec:
         program="_collectives.launcher",
         env=env,
         files=files,
-        deadline=options["seconds"] + 2 * REPORTING_SECONDS,
+        deadline=options["timeout"] + 2 * REPORTING_SECONDS,
         grace=REPORTING_SECONDS,
         container=options["container"],
         group=options["group"],

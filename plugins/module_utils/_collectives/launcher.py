@@ -121,7 +121,7 @@ class Launcher:
     def _ending(self) -> str | None:
         stopping = bool(self.signals)  # before the look, so that the last one comes after the signal
         order, now = self.order, time.monotonic()
-        overdue = now - self.began > order["seconds"]
+        overdue = now - self.began > order["timeout"]
         if stopping or overdue or now - self.counted > CENSUS_SECONDS:
             self.counted = now
             for rank in self.ranks:
@@ -140,11 +140,11 @@ class Launcher:
         if order["command"] or order["script"]:
             return None  # the user's program tells nothing of its progress
         if any(place and place["step"] > progress.JOINING_STEPS for place in places):
-            return "stalled" if now - self.moved > order["stall_seconds"] else None
+            return "stalled" if now - self.moved > order["stall_timeout"] else None
         # Other nodes may start much later, but one that cannot be reached is not worth the whole wait.
-        if now - self.probed > order["stall_seconds"] and not self._probe():
+        if now - self.probed > order["stall_timeout"] and not self._probe():
             return "cut_off"
-        return "not_joined" if now - self.began > order["join_seconds"] else None
+        return "not_joined" if now - self.began > order["join_timeout"] else None
 
     def _probe(self) -> bool:
         self.reached = network.reachable(self.order["neighbours"], self.order["probe_port"])

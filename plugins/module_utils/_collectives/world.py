@@ -28,7 +28,7 @@ class World:
         self.device = self._gpu() if self.on_gpu else torch.device("cpu")
         torch.set_num_threads(1)
         # Longer than the launcher waits, so that it finds the ranks where they hang.
-        timeout = datetime.timedelta(seconds=2 * order["seconds"])
+        timeout = datetime.timedelta(seconds=2 * order["timeout"])
         with self.together("joining"):
             dist.init_process_group(order["backend"], timeout=timeout)
         with self.together("connecting"):

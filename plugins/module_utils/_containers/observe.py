@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from .._core import session
 from .._core.errors import NodeError
 from .._core.query import Query
 from . import devices, images
@@ -26,6 +27,7 @@ def observe(query: Query) -> dict[str, Any]:
         # Trying sudo is logged, and Podman makes a store when first asked: neither is done unless an image is wanted.
         found = find(query.container_runtime, AUTOMATIC if query.image else ["docker"])
         seen["runtime"] = {**found, "memlock": devices.memlock_limit(found["rootless"])}
+        seen["ends_at_logout"] = found["rootless"] and session.user_manager_ends()
         if query.image:
             runtime = Runtime(found["name"])
             seen["image"] = images.describe(runtime, query.image)

@@ -14,7 +14,8 @@ from . import status
 
 MAX_RESULT_BYTES = 64 * 1024 * 1024
 MAX_MATCHES = 200
-MAX_LINE = 2000
+MAX_LINE = 8000
+CONTEXT = 200
 COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
@@ -39,7 +40,7 @@ def collect(
 
 
 def matching_lines(log: Path, patterns: Sequence[str]) -> list[str]:
-    """The first distinct lines of the whole log that match any pattern, verbatim."""
+    """The first distinct lines of the whole log that match any pattern: verbatim, or of a huge one the matches."""
     try:
         compiled = [re.compile(pattern) for pattern in patterns]
     except re.error as error:
@@ -50,10 +51,18 @@ def matching_lines(log: Path, patterns: Sequence[str]) -> list[str]:
         if compiled and part.exists():
             with part.open(errors="replace") as stream:
                 for line in stream:
-                    text = COLOUR.sub("", line[:MAX_LINE]).rstrip()
+                    text = COLOUR.sub("", line).rstrip()
                     # A limit for each pattern, so that a chatty one can't hide a rare one.
-                    hits = [pattern for pattern in compiled if counts[pattern] < MAX_MATCHES and pattern.search(text)]
-                    if hits and text not in found:
-                        found[text] = None
-                        counts.update({pattern: counts[pattern] + 1 for pattern in hits})
+                    hits = [hit for each in compiled if counts[each] < MAX_MATCHES and (hit := each.search(text))]
+                    news = {hit.re: kept for hit in hits if (kept := _excerpt(hit)) not in found}
+                    found.update(dict.fromkeys(news.values()))
+                    counts.update({pattern: counts[pattern] + 1 for pattern in news})
     return list(found)
+
+
+def _excerpt(hit: re.Match[str]) -> str:
+    line = hit.string
+    if len(line) <= MAX_LINE:
+        return line
+    start, end = max(0, hit.start() - CONTEXT), hit.end() + CONTEXT
+    return f"{'[...] ' if start else ''}{line[start:end]}{' [...]' if end < len(line) else ''}"

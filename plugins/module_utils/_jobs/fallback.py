@@ -33,6 +33,8 @@ def restore(deployment: Deployment, name: str, token: str) -> dict[str, Any]:
     kept = read_json(_file(deployment, name))
     if kept is None:
         raise NodeError(f"Job {name} has never been ready on this node, so there is nothing to go back to.")
+    if kept.get("format") != JOB_FORMAT:
+        raise NodeError(f"{_file(deployment, name)} is not of format {JOB_FORMAT}; a newer Railyard may read it.")
     spec = JobSpec(**kept["spec"])
     group = spec.group and {**spec.group, "token": token}
     return control.start(deployment, name, replace(spec, group=group), Secrets(**kept["secrets"]))

@@ -39,10 +39,10 @@ class Runner:
     def run(self) -> dict[str, Any]:
         order = self.order
         meetings = order["meetings"]
-        peers = Peers(order["node"], order["token"], order["stall_seconds"])
+        peers = Peers(order["node"], order["token"], order["stall_timeout"])
         print("waiting for the other nodes")
         others = {meeting["peer"]: (meeting["address"], meeting["port"]) for meeting in meetings}
-        peers.join((order["address"], order["port"]), others, order["join_seconds"])
+        peers.join((order["address"], order["port"]), others, order["join_timeout"])
         before = self._counters()
         for number, meeting in enumerate(meetings, 1):
             peer = meeting["peer"]
@@ -81,7 +81,7 @@ class Runner:
         try:
             for test, server in servers.items():
                 server.start(trial, ports[test])
-            deadline = time.monotonic() + self.order["stall_seconds"]
+            deadline = time.monotonic() + self.order["stall_timeout"]
             for test, server in servers.items():
                 server.wait_until_listening(ports[test], deadline)
             line.send({test: ports[test] for test, server in servers.items() if not server.problem})
@@ -99,7 +99,7 @@ class Runner:
         clients = {test: End(self.order, rail) for test, rail in tests.items()}
         for test, port in ports.items():
             clients[test].start(trial, port, address)
-        deadline = time.monotonic() + self.order["seconds"] + self.order["stall_seconds"]
+        deadline = time.monotonic() + self.order["seconds"] + self.order["stall_timeout"]
         figures = {}
         for test, client in clients.items():
             client.finish(deadline)

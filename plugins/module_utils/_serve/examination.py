@@ -16,6 +16,7 @@ from .._jobs import status
 from .._jobs.endpoint import Endpoint
 
 VERSION_SECONDS = 30
+WATCH_SECONDS = 2
 PRINT_VERSION = "import importlib.metadata, sys; print(importlib.metadata.version(sys.argv[1]))"
 
 
@@ -38,12 +39,11 @@ def completion(deployment: Deployment, name: str, timeout: float) -> dict[str, A
         return {"completion": endpoint.complete(timeout)}
     except NodeError as error:
         failure: dict[str, Any] = {"problem": str(error), "timed_out": bool(error.details.get("timed_out"))}
-    if failure["timed_out"]:
-        share = (processes.cpu_seconds(found["pids"]) - cpu) / (time.monotonic() - began)
-        later = endpoint.tokens_processed()
-        failure.update(
-            cpu_share=round(share, 3), tokens_moved=None if tokens is None or later is None else later > tokens
-        )
+    if tokens is not None and not failure["timed_out"]:
+        time.sleep(WATCH_SECONDS)  # a full queue refuses at once
+    share = (processes.cpu_seconds(found["pids"]) - cpu) / (time.monotonic() - began)
+    later = endpoint.tokens_processed()
+    failure.update(cpu_share=round(share, 3), tokens_moved=None if tokens is None or later is None else later > tokens)
     return {"completion": failure}
 
 

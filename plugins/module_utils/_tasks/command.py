@@ -42,7 +42,7 @@ def run(task: dict[str, Any], turn: Turn) -> None:
         "endpoint": target.url,
         "host": target.endpoint.host,
         "port": str(target.endpoint.port),
-        "model": target.endpoint.model,
+        "served_name": target.endpoint.model,
         "model_path": turn.model_on_node(),
         "arm": target.arm,
         "directory": str(turn.directory),

@@ -109,8 +109,9 @@ class Turn:
         spec = replace(spec, deadline=self.seconds_left(), grace=TASK_GRACE)
         job = status.directory(deployment, TASK_JOB)
         self.commands.append(spec.argv)
+        secrets = status.directory(deployment, self.target.job).secrets().env | ({key_variable: key} if key else {})
         try:
-            control.start(deployment, TASK_JOB, spec, Secrets(env={key_variable: key} if key else {}))
+            control.start(deployment, TASK_JOB, spec, Secrets(env=secrets))
             found: dict[str, Any] = {"pending": True}
             while found["pending"]:
                 print(f"{self.directory.name}: {doing or tail(job.log, 1) or 'running'}", flush=True)

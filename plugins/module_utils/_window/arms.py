@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from .._core.commands import in_child
 from .._core.errors import NodeError
 from .._core.files import read_json
 from .._jobs import control, status
@@ -19,11 +20,14 @@ from .._jobs.spec import from_options
 from .._serve.examination import version
 from .._tasks.runner import run_tasks
 from .._tasks.target import Target
+from .._weights import pages
+from .._weights.checkpoint import Expected, inspect
 from . import refusals
 from .launch import POLL_SECONDS, SECRETS_FILE, SERVER_JOB, Launch
 from .refusals import Refusal
 
 GPU_POLL_SECONDS = 1
+EVICT_SECONDS = 60
 TENANT_LEAVES_SECONDS = 15
 # A server's own deadline matters only if this program hangs. It leaves time to end a task first.
 SERVER_LATER_SECONDS = 5
@@ -70,6 +74,7 @@ class ArmRun:
         left = self.launch.cutoff - time.monotonic()
         ready = spec.ready and {**spec.ready, "timeout": min(spec.ready["timeout"], round(left, 1))}
         self._publish("serving", "starting the server")
+        self._evict()
         try:
             control.start(
                 self.deployment, SERVER_JOB, replace(spec, ready=ready, deadline=left + SERVER_LATER_SECONDS), secrets
@@ -120,6 +125,7 @@ class ArmRun:
         found = collect(self.deployment, status.read(self.deployment, SERVER_JOB), patterns=self.arm["patterns"])
         for log in status.directory(self.deployment, SERVER_JOB).path.glob("log*"):
             shutil.copyfile(log, self.directory / f"server.{log.name}")
+        self._evict()
         used, problems = self._gpus_after()
         self.report["server"] = {
             **{key: found["job"].get(key) for key in ("reason", "ending", "killed", "culprit")},
@@ -130,6 +136,16 @@ class ArmRun:
             "gpu_memory_after_mib": used or None,
             "gpu_problems": [problem._asdict() for problem in problems],
         }
+
+    def _evict(self) -> None:
+        """On unified memory, cached weights take the room of the next arm or of a tenant."""
+        if self.arm["unified"]:
+            path, expected = refusals.model_path(self.arm), Expected(revision=self.arm["revision"])
+            seconds = min(EVICT_SECONDS, self.launch.stop_by - SERVER_LATER_SECONDS - time.monotonic())
+            try:
+                in_child(lambda: pages.evict(inspect(path, expected).files), seconds)
+            except (TimeoutError, NodeError) as error:
+                print(f"{self.name}: its weights stay in the page cache: {error}", flush=True)
 
     def _gpus_after(self) -> tuple[dict[str, float | None], list[Refusal]]:
         last_moment = self.launch.stop_by - SERVER_LATER_SECONDS

@@ -28,11 +28,15 @@ class Refusal(NamedTuple):
     output: str  # what was read, exactly
 
 
+def model_path(arm: Arm) -> Path:
+    model, hub = arm["model"], cache.hub_directory(arm["cache"])
+    return Path(model).expanduser() if cache.is_path(model) else cache.repository_directory(hub, model)
+
+
 def checkpoint_of(arm: Arm) -> tuple[dict[str, Any] | None, Refusal | None]:
     """The arm's checkpoint if it is whole, and otherwise the refusal."""
     model, revision = arm["model"], arm["revision"]
-    hub = cache.hub_directory(arm["cache"])
-    path = Path(model).expanduser() if cache.is_path(model) else cache.repository_directory(hub, model)
+    path = model_path(arm)
 
     def read() -> dict[str, Any] | None:
         return inspect(path, Expected(revision=revision)).as_dict() if os.path.lexists(path) else None

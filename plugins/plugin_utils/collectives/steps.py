@@ -69,9 +69,9 @@ def _common_options(run: Run, layout: Layout) -> dict[str, Any]:
         "master_address": fabric_of(run).bootstrap[run.head.name].address,
         "master_port": settings["fabric_port"] + 1,
         "probe_port": settings["fabric_port"] + 2,
-        "seconds": settings["collectives_timeout"],
-        "join_seconds": settings["fabric_join_timeout"],
-        "stall_seconds": settings["fabric_stall_timeout"],
+        "timeout": settings["collectives_timeout"],
+        "join_timeout": settings["fabric_join_timeout"],
+        "stall_timeout": settings["fabric_stall_timeout"],
         "patterns": results.PATTERNS,
         **workload(run, layout),
     }

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..core.findings import Check, Finding
+from ..fabric.nccl import quietening
 
 TRANSPORT = Check(
     "collectives.transport",
@@ -68,7 +69,7 @@ def finding(node: str, subject: str, lines: Sequence[str], *, rdma: bool, env: M
         fix = next((fix for cause, fix in _CAUSES.items() if any(cause in line for line in lines)), "")
         return TRANSPORT.failed(node, subject, measured="TCP sockets", expected="RDMA", fix=fix, evidence=evidence)
     if not used.networks:
-        if not _logs_transport(env):
+        if "NCCL_DEBUG" not in env or quietening(env):
             return TRANSPORT_LOGGED.failed(node, subject, measured="logging is too quiet to show the transport")
         check = TRANSPORT if rdma else TRANSPORT_LOGGED
         fix = "check that the program uses NCCL or RCCL, and that their output reaches its log"
@@ -83,13 +84,6 @@ def finding(node: str, subject: str, lines: Sequence[str], *, rdma: bool, env: M
 
 def _captured(expression: re.Pattern[str], lines: Sequence[str]) -> list[str]:
     return sorted({found[1].strip() for found in map(expression.search, lines) if found})
-
-
-def _logs_transport(env: Mapping[str, str]) -> bool:
-    subsystems = env.get("NCCL_DEBUG_SUBSYS", "INIT").upper()
-    named = not {"INIT", "ALL"}.isdisjoint(subsystems.removeprefix("^").split(","))
-    verbose = env.get("NCCL_DEBUG", "").upper() in ("INFO", "TRACE")
-    return verbose and named != subsystems.startswith("^") and not env.get("NCCL_DEBUG_FILE")
 
 
 def _missing(ports: Sequence[str], wanted: str) -> list[str]:

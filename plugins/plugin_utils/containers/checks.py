@@ -25,7 +25,7 @@ NAME = Check(
     waivable=False,
 )
 SELECTION = Check(
-    "container.gpu_selection",
+    "gpu.selection",
     "Every GPU that `railyard_gpus` names is on the node.",
     "name GPUs by the index or UUID that `nvidia-smi -L` or `amd-smi list` prints, for each host",
     blocking=True,
@@ -52,6 +52,11 @@ MEMLOCK = Check(
     "container.memlock",
     "A container can lock as much memory as RDMA needs.",
     "add `USER - memlock unlimited` to /etc/security/limits.conf and log in again, or use a runtime that runs as root",
+)
+LINGER = Check(
+    "container.linger",
+    "A rootless container outlives the user's logout.",
+    "loginctl enable-linger USER",
 )
 PRESENT = Check(
     "image.present",
@@ -88,6 +93,8 @@ def runtime(node: Node) -> Iterator[Finding]:
         yield from (NAME.failed(node.name, name, measured="is someone else's") for name in seen["foreign"])
         yield from _gpu_support(node, seen)
         yield from _memlock(node, seen)
+        if seen.get("ends_at_logout"):
+            yield LINGER.failed(node.name, measured="the runtime is rootless, and the user does not linger")
 
 
 def _gpu_support(node: Node, seen: Mapping[str, Any]) -> Iterator[Finding]:

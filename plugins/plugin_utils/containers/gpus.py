@@ -8,6 +8,7 @@ from typing import Any
 from ..core.run import Node
 
 Gpu = dict[str, Any]
+VISIBILITY = ("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES")
 
 
 def selected(node: Node, choice: Sequence[str] | None = None) -> list[Gpu]:
@@ -30,6 +31,10 @@ def visibility(node: Node, choice: Sequence[str] | None = None) -> dict[str, str
     if not gpus or is_everything(node, gpus):
         return {}
     if gpus[0]["vendor"] == "amd":
+        # HIP does not number GPUs as amd-smi does on every machine. Partitions of one GPU may share a UUID.
+        uuids = [gpu["uuid"] for gpu in _present(node)]
+        if all(uuids) and len(set(uuids)) == len(uuids):
+            return {"ROCR_VISIBLE_DEVICES": ",".join(gpu["uuid"] for gpu in gpus)}
         return {"HIP_VISIBLE_DEVICES": ",".join(str(gpu["index"]) for gpu in gpus)}
     # Numbers, since some engines cannot parse UUIDs here. Without the order, CUDA's are not nvidia-smi's.
     return {"CUDA_DEVICE_ORDER": "PCI_BUS_ID", "CUDA_VISIBLE_DEVICES": ",".join(str(gpu["index"]) for gpu in gpus)}

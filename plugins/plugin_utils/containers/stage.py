@@ -21,10 +21,10 @@ def validate(run: Run) -> Iterator[str]:
     if with_image and (without := [node.name for node in run.nodes.values() if not node.settings["image"]]):
         yield f"railyard_image is set for {with_image[0].name} and not for {without[0]}: set it for all or none."
     for node in with_image:
-        yield from _problems(run, node.settings)
+        yield from problems(run, node.settings)
 
 
-def _problems(run: Run, settings: dict[str, Any]) -> Iterator[str]:
+def problems(run: Run, settings: dict[str, Any]) -> Iterator[str]:
     try:
         checked_image(settings["image"])
     except NodeError as error:

@@ -31,16 +31,15 @@ FLOWS = {
     "heal": Flow(DEPLOY, needs_head=True, serves=True),  # what a status run becomes when it restarts ranks
     "bench": Flow(("doctor", "containers", "serve", "rdma", "collectives", "tasks")),
     "site": Flow((*DEPLOY, "tasks"), needs_head=True, serves=True),
-    "status": Flow(("serve",)),
-    "window": Flow(("containers", "window")),
+    "status": Flow(("hosts", "serve")),
+    "window": Flow(("window",)),
     "testbed": Flow(("hosts", "doctor", "containers", "testbed")),
     "teardown": Flow(("teardown",)),
 }
 
 
 def stage_modules(stages: tuple[str, ...]) -> list[ModuleType]:
-    present = (stage for stage in stages if (PLUGIN_UTILS / stage / "stage.py").exists())
-    return [importlib.import_module(f"..{stage}.stage", __package__) for stage in present]
+    return [importlib.import_module(f"..{stage}.stage", __package__) for stage in stages]
 
 
 def hooks(stages: tuple[str, ...], name: str) -> list[Callable[..., Any]]:

@@ -14,6 +14,8 @@ from typing import Any
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
+from .durations import in_seconds
+
 PREFIX = "railyard_"
 ROLES = Path(__file__).parents[3] / "roles"
 MIN_SECRET_LENGTH = 8
@@ -45,11 +47,19 @@ def secret_names() -> list[str]:
 
 
 def misplaced_secrets(settings: Mapping[str, Any]) -> list[str]:
-    """What looks like a secret in a setting that is recorded."""
-    words = settings.get("engine_args") or ""
-    found = SECRET_FLAG.findall(" ".join(map(str, words)) if isinstance(words, list) else str(words))
-    found += [str(value) for name, value in (settings.get("env") or {}).items() if SECRET_VARIABLE.search(name)]
-    return [value for value in found if len(value) >= MIN_SECRET_LENGTH]
+    """What looks like a secret in a setting that is recorded, at any depth."""
+    return [text for text in _secret_like(settings) if len(text) >= MIN_SECRET_LENGTH and not text.startswith("$")]
+
+
+def _secret_like(value: Any) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for name, item in value.items():
+            yield from [str(item)] if SECRET_VARIABLE.search(str(name)) else _secret_like(item)
+    elif isinstance(value, list):
+        yield from SECRET_FLAG.findall(" ".join(item for item in value if isinstance(item, str)))
+        yield from (text for item in value if not isinstance(item, str) for text in _secret_like(item))
+    elif isinstance(value, str):
+        yield from SECRET_FLAG.findall(value)
 
 
 def out_of_range(settings: Mapping[str, Any], limits: Mapping[str, tuple[float, float]]) -> Iterator[str]:
@@ -96,6 +106,8 @@ def _coerced(name: str, spec: dict[str, Any], raw: Any) -> Any:
         raw = raw.strip()
         if kind == "list":
             raw = _split(raw)
+        elif name.endswith("_timeout") and (seconds := in_seconds(raw)) is not None:
+            raw = round(seconds)
     if kind in ("str", "path") and isinstance(raw, (list, dict)):
         raise ValueError(f"{name} must be text, not a {'list' if isinstance(raw, list) else 'dictionary'}.")
     if kind in ("int", "float") and isinstance(raw, bool):

@@ -82,7 +82,7 @@ def reveal(value: Any, secrets: Mapping[str, Any]) -> Any:
 
 
 def load(name: str) -> Step:
-    """`weights.copy.send_offer` is the class SendOffer in plugin_utils/weights/copy.py."""
+    """`weights.copy.offer` is the class SendOffer in plugin_utils/weights/copy.py."""
     path, _, last = name.rpartition(".")
     module = importlib.import_module(f"..{path}", __package__)
     step: Step = getattr(module, last.title().replace("_", ""))()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..core.findings import Check, Finding
 from ..fabric.model import Fabric
-from ..fabric.nccl import rdma_disabled, selects
+from ..fabric.nccl import quietening, rdma_disabled, selects
 from ..fabric.ports import Host
 from .findings import or_passed
 
@@ -43,7 +43,7 @@ def check(fabric: Fabric, host: Host) -> Iterator[Finding]:
         yield (
             SELECTION.failed(node, measured=f"it also selects {', '.join(extra)}") if extra else SELECTION.passed(node)
         )
-    if node == fabric.nodes[0] and (quiet := _quietening(env)):
+    if node == fabric.nodes[0] and (quiet := quietening(env)):
         yield LOGGING.failed(None, quiet, measured=f"with {env[quiet]!r}, a fall back to TCP would go unseen")
 
 
@@ -65,14 +65,3 @@ def _resolves(fabric: Fabric, host: Host) -> Iterator[tuple[str, bool]]:
         yield "GLOO_SOCKET_IFNAME", set(env["GLOO_SOCKET_IFNAME"].split(",")) <= set(working)
     if "VLLM_HOST_IP" in env:
         yield "VLLM_HOST_IP", env["VLLM_HOST_IP"] in {str(ip.ip) for name in working for ip in host.addresses(name)}
-
-
-def _quietening(env: dict[str, str]) -> str | None:
-    subsystems = env.get("NCCL_DEBUG_SUBSYS", "INIT").upper()
-    shown = {
-        "NCCL_DEBUG": env.get("NCCL_DEBUG", "INFO").upper() in ("INFO", "TRACE"),
-        "NCCL_DEBUG_SUBSYS": subsystems.startswith("^")
-        == {"INIT", "ALL"}.isdisjoint(subsystems.lstrip("^").split(",")),
-        "NCCL_DEBUG_FILE": env.get("NCCL_DEBUG_FILE", "/dev/stdout") in ("/dev/stdout", "/dev/stderr"),
-    }
-    return next((name for name, enough in shown.items() if not enough), None)

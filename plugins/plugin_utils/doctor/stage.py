@@ -59,8 +59,7 @@ def preflight(run: Run) -> None:
     for node in nodes:
         host = hosts[node.name]
         run.add(overrides.check(fabric, host) if together else ())
-        # Flows that start work make their own, blocking, test of who holds the GPUs.
-        run.add(gpus.check(node, idle=run.flow == "doctor"))
+        run.add(gpus.check(node, idle=run.flow in ("doctor", "deploy", "site")))
         run.add(machine.check(node, host, fabric.rails[node.name] if together and fabric.rdma else []))
 
 

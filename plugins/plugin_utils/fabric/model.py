@@ -105,11 +105,6 @@ class Fabric:
         shared = (self.segments[name] for name in dict.fromkeys(rail.segment for rail in self.rails[a]))
         return [link for members in shared if b in members for link in _matched(members[a], members[b])]
 
-    def links(self) -> Iterator[Link]:
-        for members in self.segments.values():
-            for a, b in combinations(members, 2):
-                yield from _matched(members[a], members[b])
-
     def sample_links(self) -> Iterator[Link]:
         """Links that touch every rail: a ring around each segment."""
         for members in self.segments.values():
@@ -139,9 +134,6 @@ class Fabric:
         known = all(_speed(path) for path in paths)
         paths.sort(key=lambda path: (-_speed(path), path.management) if known else (path.management, -_speed(path)))
         return paths or [Path(self.bootstrap[a], self.bootstrap[b], self.transport != "local")]
-
-    def path(self, a: str, b: str) -> Path:
-        return self.paths(a, b)[0]
 
 
 def _speed(path: Path) -> int:

@@ -5,11 +5,23 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ...module_utils._jobs.spec import as_environment
+
 
 def user_environment(settings: Mapping[str, Any]) -> dict[str, str]:
-    """YAML makes booleans of `yes` and `true`, where programs expect 1."""
-    given = (settings.get("env") or {}).items()
-    return {key: str(int(value) if isinstance(value, bool) else value) for key, value in given if value is not None}
+    return as_environment(settings.get("env") or {})
+
+
+def quietening(env: Mapping[str, str]) -> str | None:
+    """The variable that keeps the transport out of a rank's log. Railyard's own NCCL_DEBUG is INFO."""
+    subsystems = env.get("NCCL_DEBUG_SUBSYS", "INIT").upper()
+    unnamed = {"INIT", "ALL"}.isdisjoint(subsystems.lstrip("^").split(","))
+    shown = {
+        "NCCL_DEBUG": env.get("NCCL_DEBUG", "INFO").upper() in ("INFO", "TRACE"),
+        "NCCL_DEBUG_SUBSYS": subsystems.startswith("^") == unnamed,
+        "NCCL_DEBUG_FILE": env.get("NCCL_DEBUG_FILE", "/dev/stdout") in ("/dev/stdout", "/dev/stderr"),
+    }
+    return next((name for name, enough in shown.items() if not enough), None)
 
 
 def rdma_disabled(env: Mapping[str, str]) -> bool:

@@ -38,17 +38,27 @@ def preparation(node: Node) -> Call | None:
     return None
 
 
+def _preparations(run: Run) -> dict[str, Call]:
+    """A status run changes nothing, unless it is to heal a server that a reboot left without its modules."""
+    nodes = [
+        node for node in run.reachable if run.flow != "status" or (run.settings["heal"] and node.entries("server"))
+    ]
+    return {node.name: call for node in nodes if (call := preparation(node))}
+
+
 class Observe(observation.Observe):
     """Where a node needs preparing, judging waits for a second look, so as not to refuse what will be mended."""
 
     def plan(self, run: Run) -> Mapping[str, Call]:
         calls = super().plan(run)
+        if run.flow == "status":  # a node that is down is its answer
+            return calls
         return {name: replace(call, patience=run.nodes[name].settings["ssh_timeout"]) for name, call in calls.items()}
 
     def judge(self, run: Run, results: Mapping[str, Result]) -> None:
         for name, result in results.items():
             run.nodes[name].seen = result["node"]
-        if not run.stopped and any(map(preparation, run.reachable)):
+        if not run.stopped and _preparations(run):
             run.notes[UNPREPARED] = True
         else:
             super().judge(run, results)
@@ -56,7 +66,7 @@ class Observe(observation.Observe):
 
 class Prepare(Step):
     def plan(self, run: Run) -> Mapping[str, Call]:
-        return {node.name: call for node in run.reachable if (call := preparation(node))}
+        return _preparations(run)
 
     def proceed(self, run: Run) -> bool:
         return UNPREPARED in run.notes

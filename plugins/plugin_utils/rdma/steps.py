@@ -122,9 +122,9 @@ def _common_options(run: Run, planned: results.Planned, meetings: Mapping[str, l
         "seconds": settings["rdma_seconds"],
         "message_bytes": settings["rdma_message_bytes"],
         "queue_pairs": settings["rdma_queue_pairs"],
-        "join_seconds": settings["fabric_join_timeout"],
-        "stall_seconds": settings["fabric_stall_timeout"],
-        "deadline": settings["fabric_join_timeout"] + planned.rounds * longest * slowest_batch,
+        "join_timeout": settings["fabric_join_timeout"],
+        "stall_timeout": settings["fabric_stall_timeout"],
+        "timeout": settings["fabric_join_timeout"] + planned.rounds * longest * slowest_batch,
     }
 
 

@@ -114,8 +114,9 @@ def _completion(node: str, subject: str, result: Result) -> Finding:
         return COMPLETION.unknown(node, subject, measured=said, fix="try again when it is up", evidence=result["log"])
     if "text" in answer:
         return COMPLETION.passed(node, subject, measured=f"answered {answer['text']!r} in {answer['seconds']:.2f} s")
-    if answer["timed_out"] and answer["tokens_moved"]:
-        return BUSY.failed(node, subject, measured="is busy: it made tokens for others while our request waited")
+    if answer.get("tokens_moved"):
+        ours = "waited" if answer["timed_out"] else f"was refused: {answer['problem']}"
+        return BUSY.failed(node, subject, measured=f"is busy: it made tokens for others while our request {ours}")
     if answer["timed_out"] and answer["tokens_moved"] is None and answer["cpu_share"] >= WORKING_SHARE:
         return BUSY.unknown(node, subject, measured="gave no answer in time, and is computing; it counts no tokens")
     idle = ", and made no progress meanwhile" if answer["timed_out"] else ""

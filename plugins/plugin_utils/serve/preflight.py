@@ -14,7 +14,7 @@ from ..core.run import Node
 from . import parallel
 from .checks import ENGINE_PRESENT, EQUAL_GPUS, EXPOSED, MEMORY, PORT_FREE, SIZES, UNGUARDED
 from .engine import engine_named
-from .ranks import JOB, Group, JobOptions
+from .ranks import JOB, Group, JobOptions, ports_of
 
 GIB = 2**30
 USABLE_FRACTION = 0.9
@@ -26,10 +26,9 @@ def node_findings(node: Node, job: JobOptions) -> Iterator[Finding]:
     if "container" not in job and program in programs and not programs[program]:
         place = f"{job['venv']}/bin" if "venv" in job else "PATH"
         yield ENGINE_PRESENT.failed(node.name, node.settings["engine"], measured=f"there is no {program} in {place}")
+    yield from (_port(node, port) for port in ports_of(job))
     if "ready" in job:
-        meeting = [job["group"]["port"], job["group"]["port"] + 1] if "group" in job else []
-        yield from (_port(node, port) for port in (job["ready"]["port"], *meeting))
-        yield from _exposure(node)
+        yield from exposure(node)
 
 
 def group_findings(group: Group, weights: Mapping[str, Any]) -> Iterator[Finding]:
@@ -65,7 +64,7 @@ def _port(node: Node, port: int) -> Finding:
     return PORT_FREE.passed(node.name, subject)
 
 
-def _exposure(node: Node) -> Iterator[Finding]:
+def exposure(node: Node) -> Iterator[Finding]:
     bind = node.settings["bind"]
     if ipaddress.ip_address(bind).is_loopback:
         yield EXPOSED.passed(node.name, measured=f"on {bind}")

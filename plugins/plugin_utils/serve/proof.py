@@ -36,7 +36,7 @@ class After(Before):
                 port: None if None in (count, before[port]) else count - before[port]
                 for port, count in result["counters"].items()
             }
-            run.add(_traffic(name, rank["traffic"]))
+            run.add(_traffic(name, rank["traffic"], crosses_nodes=_crosses_nodes(run, rank)))
             if rank["gpus"]:  # without GPUs there is no NCCL to ask
                 lines = run.notes["serve.log_lines"][name]
                 run.add(transport.finding(name, "serving", lines, rdma=fabric_of(run).rdma, env=rank["env"]))
@@ -59,7 +59,13 @@ def _planned_ports(run: Run, node: str) -> dict[str, list[str]]:
     return {"interfaces": [name for name in planned if name not in shared]}
 
 
-def _traffic(node: str, moved: Mapping[str, int | None]) -> Finding:
+def _crosses_nodes(run: Run, rank: Result) -> bool:
+    """With data parallelism, each copy of the model may lie within a node."""
+    tensor, pipeline = (run.sections["serving"][f"{kind}_parallel"] for kind in ("tensor", "pipeline"))
+    return not tensor or tensor * pipeline > max(1, len(rank["gpus"]))
+
+
+def _traffic(node: str, moved: Mapping[str, int | None], *, crosses_nodes: bool) -> Finding:
     subject = ", ".join(moved)
     if not moved:
         return TRAFFIC.skipped(
@@ -71,4 +77,6 @@ def _traffic(node: str, moved: Mapping[str, int | None]) -> Finding:
     # One short request need not touch every rail.
     if any(counted):
         return TRAFFIC.passed(node, subject, measured=dict(moved))
+    if not crosses_nodes:
+        return TRAFFIC.skipped(node, subject, measured="each copy of the model lies within one node")
     return TRAFFIC.failed(node, subject, measured="nothing moved during a request")

@@ -80,6 +80,12 @@ def rank_jobs(run: Run, nodes: Sequence[Node], weights: Mapping[str, Any], job: 
     }
 
 
+def ports_of(job: JobOptions) -> list[int]:
+    """Only a group's first rank listens on fixed ports: the API's, and those on which supervisors and ranks meet."""
+    meeting = [job["group"]["port"], job["group"]["port"] + 1] if "group" in job else []
+    return [job["ready"]["port"], *meeting] if "ready" in job else []
+
+
 def runs_already(run: Run, node: Node, options: JobOptions) -> bool:
     return is_current(node.job(JOB), *from_options(reveal(options, run.secrets)))
 
@@ -160,7 +166,8 @@ def _rank(group: Group, number: int, weights: Mapping[str, Any], job: str) -> Ra
         has_key=settings["api_key"],
         trust_remote_code=settings["trust_remote_code"],
         job_dir=node.job_dir(job),
-        cache_dir=f"{node.seen['deployment']['state_dir']}/cache/compile",
+        # A container writes as root, where a later process of the user's could not.
+        cache_dir=f"{node.seen['deployment']['state_dir']}/cache/compile{'-container' if settings['image'] else ''}",
         command=arguments.words(settings["command"]),
     )
 
@@ -184,6 +191,7 @@ def _tether(run: Run, group: Group, rank: Rank) -> dict[str, Any]:
 
 def _facts(node: Node, group: Group, rank: Rank, engine: Engine, weights: Mapping[str, Any]) -> dict[str, Any]:
     """What later runs can know of this rank without the inventory."""
+    image = node.settings["image"] and node.seen["containers"]["image"]
     sizes = {"tensor_parallel": rank.tensor_parallel, "pipeline_parallel": rank.pipeline_parallel}
     return {
         "engine": node.settings["engine"],
@@ -196,6 +204,7 @@ def _facts(node: Node, group: Group, rank: Rank, engine: Engine, weights: Mappin
         "weights_identity": weights["identity"],
         "weights_version": weights["version"],
         "image": node.settings.get("image"),
+        "image_content": image and image["content"],
         "gpus": [gpu["uuid"] or str(gpu["index"]) for gpu in gpus.selected(node)],
         "bind": rank.bind,
         "port": rank.port,

@@ -10,6 +10,7 @@ from ...module_utils._jobs.status import LIVE
 from ..core.run import Run
 from ..core.step import Call, Result, Step, reveal
 from ..fabric.plan import fabric_of
+from ..weights import memory
 from . import blame, section
 from .checks import ROLLED_BACK, STARTED
 from .launch import GID_INDEX, job_call
@@ -61,6 +62,16 @@ class Abort(Step):
         if culprits:
             run.findings = [finding for finding in run.findings if not (finding.id == STARTED.id and finding.stops)]
             run.add(blame.failure(STARTED, name, results[name]) for name in culprits)
+
+
+class Evict(memory.Evict):
+    """The weights that failed to start may have filled the memory that the earlier ones need."""
+
+    cleans_up = True
+
+    def plan(self, run: Run) -> Mapping[str, Call]:
+        returning = [name for name in _abandoned(run) if run.nodes[name].entries("server")]
+        return {name: call for name, call in super().plan(run).items() if name in returning} if returning else {}
 
 
 class Restore(Step):

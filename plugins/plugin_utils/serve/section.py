@@ -16,6 +16,7 @@ SHARED_FACTS = (
     "served_name",
     "weights_identity",
     "image",
+    "image_content",
     "tensor_parallel",
     "pipeline_parallel",
 )

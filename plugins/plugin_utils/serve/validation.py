@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..core.settings import SECRET_VARIABLE, out_of_range
+from ..containers.gpus import VISIBILITY
+from ..core.settings import SECRET_FLAG, SECRET_VARIABLE, out_of_range
 from . import arguments
 from .engine import engine_named
 from .ranks import master_port, served_name
@@ -56,6 +57,9 @@ def problems(settings: Mapping[str, Any], nodes: int) -> Iterator[str]:
         yield f"{name} checks no key, so railyard_api_key would protect nothing: unset it."
     for variable in filter(SECRET_VARIABLE.search, settings["env"]):
         yield f"{variable} looks like a secret, and railyard_env is printed: move it to railyard_secret_env."
+    if settings["gpus"] and not settings["image"]:
+        for variable in sorted(set(VISIBILITY).intersection(settings["env"])):
+            yield f"railyard_gpus and {variable} in railyard_env both choose the GPUs: keep railyard_gpus."
     yield from _word_problems(settings)
 
 
@@ -70,6 +74,10 @@ def _word_problems(settings: Mapping[str, Any]) -> Iterator[str]:
     if settings["engine"] == "custom":
         if not given["command"]:
             yield "railyard_engine is custom, so railyard_command must say what to run."
+        for key, words in given.items():
+            # A variable's name, for a shell of the user's own to expand, is no secret.
+            if any(not value.startswith("$") for value in SECRET_FLAG.findall(" ".join(words))):
+                yield f"railyard_{key} holds a key, which `ps` would show: use railyard_api_key or railyard_secret_env."
         return
     if given["command"]:
         yield "railyard_command is only for railyard_engine: custom; other engines take railyard_engine_args."

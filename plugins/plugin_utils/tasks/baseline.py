@@ -16,7 +16,7 @@ from ..core.run import Run
 from ..core.step import Call, Result, Step
 from .fields import BadSetting
 
-SERVER_FACTS = ("model", "weights", "engine", "engine_version", "image")
+SERVER_FACTS = ("model", "weights", "engine", "engine_version", "image", "image_content")
 
 
 def load(run: Run) -> dict[str, Any] | None:

@@ -12,10 +12,12 @@ from typing import Any
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ...module_utils._core.deployment import NAME
+from ...module_utils._jobs.spec import as_environment
+from ..core.durations import in_seconds
+from ..core.settings import SECRET_VARIABLE
 
 Spec = dict[str, dict[str, Any]]
 
-DURATION = re.compile(r"(?:(\d+(?:\.\d+)?)h)?(?:(\d+(?:\.\d+)?)m(?:in)?)?(?:(\d+(?:\.\d+)?)s)?")
 MAX_SECONDS = 7 * 24 * 3600
 MAX_ENTRIES = 200
 
@@ -59,10 +61,7 @@ def check_names(names: list[str], where: str) -> None:
 
 def seconds(value: Any, where: str) -> float:
     """A bare number is refused: 45 could mean minutes or seconds."""
-    match = DURATION.fullmatch(str(value).lower().replace(" ", ""))
-    total = (
-        sum(float(part or 0) * unit for part, unit in zip(match.groups(), (3600, 60, 1), strict=True)) if match else 0
-    )
+    total = in_seconds(str(value)) or 0
     if not 0 < total <= MAX_SECONDS:
         raise BadSetting(f"{where} is {value!r}, not a duration of up to a week such as 90s, 45m or 1h30m.")
     return total
@@ -94,4 +93,8 @@ def environment(values: Mapping[str, Any], where: str) -> dict[str, str]:
     for name in values:
         if not re.fullmatch(r"[^=\0]+", str(name)):
             raise BadSetting(f"{where}: {name!r} cannot be the name of a variable.")
-    return {str(name): text(value, f"{where}.{name}") for name, value in values.items()}
+        if SECRET_VARIABLE.search(str(name)):
+            raise BadSetting(f"{where}: {name} looks like a secret, and this is recorded: use railyard_secret_env.")
+        if values[name] is not None and not isinstance(values[name], bool):
+            text(values[name], f"{where}.{name}")
+    return as_environment({str(name): value for name, value in values.items()})

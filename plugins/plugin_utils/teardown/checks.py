@@ -20,7 +20,7 @@ PORT_FREE = Check(
     "the deployment's own processes are gone, so this is another program; it was left alone",
 )
 GPU_MEMORY = Check(
-    "teardown.gpu_memory",
+    "teardown.gpu_returned",
     "The GPU memory that the deployment held is returned.",
     "look for its owner with nvidia-smi or amd-smi; memory without an owner needs a GPU reset",
     blocking=True,

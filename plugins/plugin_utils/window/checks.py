@@ -61,7 +61,7 @@ TMPDIR = Check(
 LOGOUT = Check(
     "window.logout",
     "The window's job outlives the SSH session that starts it.",
-    "add the user to KillExcludeUsers in /etc/systemd/logind.conf, or set KillUserProcesses=no",
+    "set KillUserProcesses=no in /etc/systemd/logind.conf; under a user's own systemd, loginctl enable-linger USER",
     blocking=True,
 )
 TENANT = Check(

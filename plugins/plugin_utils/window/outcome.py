@@ -19,7 +19,7 @@ from .receipt import receipt
 Plan = Mapping[str, Any]
 Reports = Mapping[str, Mapping[str, Any]]  # of one arm, by node
 
-DESCRIBED = ("name", "nodes", "model", "revision", "weights", "engine", "image")
+DESCRIBED = ("name", "nodes", "model", "revision", "weights", "engine", "image", "image_content")
 
 
 def open_section(run: Run, plan: Plan, *, attached: bool) -> None:

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import itertools
 import posixpath
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from ...module_utils._window.launch import SERVER_JOB
+from ..containers import checks as containers
 from ..containers import gpus
+from ..core import wording
 from ..core.run import Node, Run
 from ..serve.engine import engine_named
-from ..serve.ranks import JobOptions, rank_jobs
+from ..serve.preflight import exposure
+from ..serve.ranks import JobOptions, ports_of, rank_jobs
 from ..tasks.steps import venvs
 from ..tasks.verdict import gates_of
 from ..weights.model import CONTAINER_ROOT
 from ..weights.views import checkpoint_mounts
-from .checks import GPU_MEMORY, PLANNED, SNAPSHOT
+from .checks import GPU_MEMORY, LOGOUT, PLANNED, SNAPSHOT
 from .log_lines import ALWAYS_KEPT
 from .settings import Arm
 
@@ -48,6 +52,7 @@ class Planned:
             "weights": self.checkpoint.get("identity"),
             "engine": shared["engine"],
             "image": shared["image"],
+            "image_content": next((order["job"]["facts"]["image_content"] for order in self.orders.values()), None),
             "refusal": self.refusal,
             "rules": _rules(arm),
             "gates": gates_of(arm.tasks, arm=arm.name),
@@ -75,9 +80,16 @@ def scratch(node: Node) -> str:
 
 def plan(run: Run, arm: Arm, surveys: Surveys) -> Planned:
     nodes = [_as_the_arm_sees(run.nodes[name], arm, surveys[name]) for name in arm.nodes]
-    planned = Planned(arm, next(_obstacles(arm, nodes, surveys), None), surveys[arm.nodes[0]]["checkpoint"] or {})
+    obstacles = itertools.chain(_obstacles(nodes, surveys), _container_obstacles(run, nodes))
+    planned = Planned(arm, next(obstacles, None), surveys[arm.nodes[0]]["checkpoint"] or {})
     if planned.refusal:
         return planned
+    run.add(replace(found, subject=arm.name) for found in exposure(nodes[0]))
+    for node in nodes:
+        if (node.seen["containers"] or {}).get("ends_at_logout"):
+            run.add(
+                LOGOUT.failed(node.name, arm.name, measured="its container is rootless", fix=containers.LINGER.advice)
+            )
     # Nodes may keep the model in different places, and each rank is given its own.
     views = {node.name: _weights(node, surveys[node.name]["checkpoint"]) for node in nodes}
     jobs: dict[str, JobOptions] = {}
@@ -97,7 +109,7 @@ def _as_the_arm_sees(node: Node, arm: Arm, survey: Mapping[str, Any]) -> Node:
     return replace(node, settings=arm.settings[node.name], seen={**seen, "containers": survey["containers"]})
 
 
-def _obstacles(arm: Arm, nodes: list[Node], surveys: Surveys) -> Iterator[Refusal]:
+def _obstacles(nodes: list[Node], surveys: Surveys) -> Iterator[Refusal]:
     for node in nodes:
         survey, first = surveys[node.name], surveys[nodes[0].name]["checkpoint"]
         if survey["refusal"]:
@@ -117,6 +129,19 @@ def _obstacles(arm: Arm, nodes: list[Node], surveys: Surveys) -> Iterator[Refusa
             present = ", ".join(str(gpu["uuid"]) for gpu in gpus.selected(node, [])) or "none"
             wanted = ", ".join(sorted(absent) or node.settings["gpus"])
             yield refusal(PLANNED.id, node.name, f"it has no GPU {wanted}", f"its GPUs are: {present}")
+        if (count := len(gpus.selected(node))) != (first_count := len(gpus.selected(nodes[0]))):
+            yield refusal(PLANNED.id, node.name, f"it has {count} of the arm's GPUs, and {nodes[0].name} {first_count}")
+        if node.settings["container_privileged"] and node.settings["image"] and gpus.visibility(node):
+            yield refusal(PLANNED.id, node.name, "a privileged container would get every GPU, not only the arm's")
+
+
+def _container_obstacles(run: Run, nodes: list[Node]) -> Iterator[Refusal]:
+    if not nodes[0].settings["image"]:
+        return
+    for found in (*(each for node in nodes for each in containers.runtime(node)), *containers.same_content(nodes)):
+        assert found.node
+        if found.status == "fail" and not run.waives(found.id, found.node):
+            yield refusal(PLANNED.id, found.node, f"{found.id}: {wording.outcome(asdict(found))}", found.fix)
 
 
 def _weights(node: Node, checkpoint: Mapping[str, Any]) -> dict[str, Any]:
@@ -147,7 +172,6 @@ def _order(arm: Arm, node: Node, job: JobOptions, identity: str) -> dict[str, An
     leads = "ready" in job
     if "container" not in job:
         job = {**job, "env": confinement | job["env"]}
-    meeting = [job["group"]["port"], job["group"]["port"] + 1] if "group" in job else []
     # A harness keeps the user's home, where its data sets are.
     tasks = [{**task, "env": {"TMPDIR": scratch(node), **task["env"]}} if "env" in task else task for task in arm.tasks]
     return {
@@ -156,8 +180,9 @@ def _order(arm: Arm, node: Node, job: JobOptions, identity: str) -> dict[str, An
         "together": len(arm.nodes) > 1,
         "job": {**job, "directories": [*job["directories"], confinement["HOME"]]},
         "package": engine_named(settings["engine"]).package,
-        "ports": [job["ready"]["port"], *meeting] if leads else [],
+        "ports": ports_of(job),
         "gpus": job["facts"]["gpus"],
+        "unified": any(gpu["unified"] for gpu in gpus.selected(node)),
         "ceiling_mib": settings["window_gpu_ceiling_mib"],
         "allowed": settings["window_gpu_allow"],
         "patterns": [*ALWAYS_KEPT, *(pattern for patterns in _rules(arm).values() for pattern in patterns)],

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
+from ..containers import stage as containers
 from ..core.run import Run
 from ..serve import validation
 from ..tasks import baseline, verdict
@@ -23,8 +25,19 @@ def validate(run: Run) -> Iterator[str]:
         return
     for arm in declared.arms:
         for each in arm.settings.values():
-            yield from (f"Arm {arm.name}: {problem}" for problem in validation.problems(each, len(arm.nodes)))
+            problems = [*validation.problems(each, len(arm.nodes))]
+            problems += containers.problems(run, each) if each["image"] else []
+            yield from (f"Arm {arm.name}: {problem}" for problem in problems)
     run.notes["window"] = Progress(declared)
+
+
+def preflight(run: Run) -> None:
+    """A node that no arm needs cannot keep the window from opening."""
+    needed = {None, *(node for arm in run.notes["window"].declared.arms for node in arm.nodes)}
+    run.findings = [
+        replace(finding, status="warn", stops=False) if finding.stops and finding.node not in needed else finding
+        for finding in run.findings
+    ]
 
 
 def summary(record: Mapping[str, Any]) -> Iterator[str]:

@@ -123,6 +123,8 @@ class Survey(Step):
             for arm in progress.declared.arms:
                 surveys = {node: results[node]["arms"][arm.name] for node in arm.nodes}
                 progress.plans.append(plan.plan(run, arm, surveys))
+        elif "window" in run.notes:  # so that each arm has its receipt
+            _progress(run).plans = [Planned(arm) for arm in _progress(run).declared.arms]
 
     def _attach(self, run: Run, launch: Mapping[str, Any]) -> None:
         progress = _progress(run)

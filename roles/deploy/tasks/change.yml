@@ -47,6 +47,10 @@
   railyard.cluster.step:
     name: serve.rollback.abort
 
+- name: Drop its weights from the page cache of unified memory
+  railyard.cluster.step:
+    name: serve.rollback.evict
+
 - name: Start the last deployment that was ready
   railyard.cluster.step:
     name: serve.rollback.restore

@@ -8,7 +8,7 @@
       vars: {run_flow: status}
 
     - name: Observe the nodes
-      ansible.builtin.import_role: {name: railyard.cluster.run, tasks_from: observe}
+      ansible.builtin.import_role: {name: railyard.cluster.hosts, tasks_from: steps}
 
     - name: Settle what a window owes
       ansible.builtin.import_role: {name: railyard.cluster.window, tasks_from: settle}

@@ -24,9 +24,9 @@ def launch(tmp_path):
             "world_size": 8,
             "master_address": "127.0.0.1",
             "master_port": 1,
-            "seconds": 100,
-            "join_seconds": 100,
-            "stall_seconds": 100,
+            "timeout": 100,
+            "join_timeout": 100,
+            "stall_timeout": 100,
             "script": None,
             "patterns": ["^NET"],
             "command": [sys.executable, "-c", f"import os, sys, time\nrank = int(os.environ['RANK'])\n{code}"],
@@ -59,7 +59,7 @@ def test_one_rank_s_death_ends_the_wait_for_the_others(launch, tmp_path):
 
 
 def test_a_program_that_never_ends_meets_the_deadline(launch, tmp_path):
-    result = result_of(tmp_path, launch("time.sleep(600)", seconds=0.5))
+    result = result_of(tmp_path, launch("time.sleep(600)", timeout=0.5))
     assert (result["ending"], [rank["exit_code"] for rank in result["ranks"]]) == ("deadline", [None, None])
 
 

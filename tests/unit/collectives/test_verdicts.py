@@ -203,3 +203,11 @@ def test_the_user_s_program_passes_by_its_exit_codes_and_keeps_its_words():
 )
 def test_bad_settings_are_refused_by_name(settings, said):
     assert said in next(stage.validate(nodes(**settings)))
+
+
+@pytest.mark.parametrize("unified", [True, False])
+def test_f7_ranks_are_told_when_the_gpu_shares_the_hosts_memory(unified):
+    run = nodes("ab")
+    for node in run.nodes.values():
+        node.seen["gpus"]["devices"][0]["unified"] = unified
+    assert [order["unified_memory"] for order in start(run).values()] == [unified] * 2

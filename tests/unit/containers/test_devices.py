@@ -103,7 +103,16 @@ def test_a_gpu_that_is_not_there_is_named():
 def test_a_process_is_confined_by_its_environment():
     assert gpus.visibility(node(gpus=NVIDIA)) == {}
     assert gpus.visibility(node(gpus=NVIDIA), ["GPU-2Ab", "0"])["CUDA_VISIBLE_DEVICES"] == "0,2"
-    assert gpus.visibility(node(gpus=AMD, select=[1])) == {"HIP_VISIBLE_DEVICES": "1"}
+    assert gpus.visibility(node(gpus=AMD, select=[1])) == {"ROCR_VISIBLE_DEVICES": AMD[1]["uuid"]}
+    partitions = [{**each, "uuid": "GPU-one"} for each in AMD]
+    assert gpus.visibility(node(gpus=partitions, select=[1])) == {"HIP_VISIBLE_DEVICES": "1"}
+
+
+def test_a_rootless_runtime_without_lingering_is_a_warning():
+    machine = node()
+    assert "container.linger" not in statuses(machine)
+    machine.seen["containers"]["ends_at_logout"] = True
+    assert statuses(machine)["container.linger"] == "warn"
 
 
 def test_render_nodes_are_found_by_pci_address(tmp_path):

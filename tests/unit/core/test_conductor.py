@@ -94,6 +94,8 @@ def test_s6_a_secret_that_was_refused_for_its_place_is_not_recorded():
     run = deploy_run(railed(1, 1), env={"HF_TOKEN": "hf_in_the_open"}, engine_args=["--api-key", "sk-in-the-open"])
     assert "the_open" not in (text := json.dumps(record.build(run)))
     assert "the-open" not in text
+    arm = {"env": {"HF_TOKEN": "hf_in_an_arm"}, "command": "server --api-key=sk-in_an_arm"}
+    assert "in_an_arm" not in json.dumps(record.build(deploy_run(railed(1, 1), window_arms=[arm])))
 
 
 def test_a_member_that_left_the_inventory_is_a_warning_and_one_left_out_by_limit_a_refusal():

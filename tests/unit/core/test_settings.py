@@ -14,6 +14,8 @@ def resolve(**variables):
         ("port", " 8001 ", 8001),
         ("port", "", 8000),
         ("port", None, 8000),
+        ("start_timeout", "1h 30m", 5400),
+        ("start_timeout", "90", 90),
         ("strict", "yes", True),
         ("strict", "True", True),
         ("strict", "no", False),

@@ -7,6 +7,7 @@ import pytest
 from ansible_collections.railyard.cluster.plugins.plugin_utils.core.settings import resolve
 from ansible_collections.railyard.cluster.plugins.plugin_utils.fabric.plan import fabric_of
 from tests.support import examples
+from tests.support.clusters import all_links
 from tests.support.doctor import headlines, replayed
 
 COMMON = {"NCCL_DEBUG": "INFO", "NCCL_DEBUG_SUBSYS": "INIT,NET,ENV", "NCCL_IB_ADDR_FAMILY": "AF_INET"}
@@ -17,7 +18,7 @@ def plan_of(name):
     assert headlines(run) == []
     fabric = fabric_of(run)
     environments = {node: entry["env"] for node, entry in run.sections["fabric"]["nodes"].items()}
-    return fabric, [link.label for link in fabric.links()], environments
+    return fabric, [link.label for link in all_links(fabric)], environments
 
 
 def sockets(interface, address):
@@ -41,7 +42,7 @@ def test_spark_pair():
     rdma = {"NCCL_IB_HCA": "=rocep1s0f0:1,roceP2p1s0f0:1", "NCCL_IB_ADDR_RANGE": "10.10.0.0/23"}
     assert environments == {f"spark{n}": sockets("enp1s0f0np0", f"10.10.0.{n}") | rdma for n in (1, 2)}
     assert [(rail.rate_gbps, rail.pcie_gbps) for rail in fabric.rails["spark1"]] == [(200, 126.0)] * 2
-    assert fabric.path("spark2", "spark1").target.address == "10.10.0.1"
+    assert fabric.paths("spark2", "spark1")[0].target.address == "10.10.0.1"
 
 
 def test_spark_mesh():
@@ -62,7 +63,7 @@ def test_spark_mesh():
         f"spark{n}": sockets("eno1", f"192.168.1.1{n}") | rdma | {"NCCL_IB_ADDR_RANGE": f"10.10.0.0/{length}"}
         for n, length in ((1, 21), (2, 22), (3, 21))
     }
-    assert [fabric.path(worker, "spark1").target.address for worker in ("spark2", "spark3")] == [
+    assert [fabric.paths(worker, "spark1")[0].target.address for worker in ("spark2", "spark3")] == [
         "10.10.0.1",
         "10.10.4.1",
     ]

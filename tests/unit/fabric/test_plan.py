@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from ansible_collections.railyard.cluster.plugins.plugin_utils.fabric.environment import environment
 from ansible_collections.railyard.cluster.plugins.plugin_utils.fabric.plan import fabric_of
-from tests.support.clusters import Machine, cabled, machines, railed, run_of
+from tests.support.clusters import Machine, all_links, cabled, machines, railed, run_of
 
 TRIANGLE = [(1, 2), (1, 3), (2, 3)]
 
@@ -36,7 +36,7 @@ def test_one_machine_stays_on_loopback_also_under_several_names():
             "GLOO_SOCKET_IFNAME": "lo",
             "VLLM_HOST_IP": "127.0.0.1",
         }
-    assert planned(cluster).path("n1", "n2").target.address == "127.0.0.1"
+    assert planned(cluster).paths("n1", "n2")[0].target.address == "127.0.0.1"
 
 
 def test_f5_without_a_default_route_sockets_use_the_fabric_and_never_docker0():
@@ -56,18 +56,18 @@ def test_f5_without_a_default_route_sockets_use_the_fabric_and_never_docker0():
 def test_a_management_network_alone_is_used_and_said_to_be_one():
     fabric = planned(machines(3))
     assert (fabric.topology, fabric.bootstrap["n2"].interface) == ("management", "eno1")
-    assert fabric.path("n1", "n2").management
+    assert fabric.paths("n1", "n2")[0].management
 
 
 def test_a_slower_side_network_is_no_fabric():
     cluster = [machine.ethernet("bmc", f"10.9.0.{n}/24", speed=1000) for n, machine in enumerate(machines(2), 1)]
     fabric = planned(cluster)
-    assert (fabric.topology, fabric.path("n1", "n2").source.interface) == ("management", "eno1")
+    assert (fabric.topology, fabric.paths("n1", "n2")[0].source.interface) == ("management", "eno1")
 
 
 def test_nodes_that_share_no_subnet_meet_at_the_addresses_that_ssh_reached():
     fabric = planned([Machine("n1", "10.1.0.5/24"), Machine("n2", "10.2.0.5/24")])
-    path = fabric.path("n1", "n2")
+    path = fabric.paths("n1", "n2")[0]
     assert (fabric.topology, path.source.address, path.target.address) == ("management", "10.1.0.5", "10.2.0.5")
 
 
@@ -75,7 +75,10 @@ def test_f6_a_mesh_routes_by_subnet_and_each_pair_uses_its_own_cable():
     fabric = planned(cabled(3, TRIANGLE, default_route=False, speed=None))
     assert (fabric.transport, fabric.topology, fabric.bootstrap["n3"].address) == ("roce", "mesh", "192.168.0.3")
     assert [link.label for link in fabric.links_between("n3", "n2")] == ["n3:to2 <-> n2:to3"]
-    assert (fabric.path("n3", "n1").target.address, fabric.path("n2", "n1").target.address) == ("10.1.3.1", "10.1.2.1")
+    assert (fabric.paths("n3", "n1")[0].target.address, fabric.paths("n2", "n1")[0].target.address) == (
+        "10.1.3.1",
+        "10.1.2.1",
+    )
     env = environment(fabric, "n1")
     assert (env["NCCL_IB_SUBNET_AWARE_ROUTING"], env["NCCL_IB_SUBNET_PREFIX_LEN"]) == ("1", "24")
 
@@ -85,7 +88,7 @@ def test_f6_a_ring_of_four_has_pairs_without_a_cable_even_if_neighbours_forward(
     cluster[0].route("10.2.3.0/24", "10.1.2.2", "en_to2")
     fabric = planned(cluster)
     assert (fabric.topology, list(fabric.unlinked_pairs())) == ("partial", [("n1", "n3"), ("n2", "n4")])
-    assert fabric.path("n1", "n3").management
+    assert fabric.paths("n1", "n3")[0].management
 
 
 def test_one_switch_pairs_ports_by_name():
@@ -121,7 +124,7 @@ def test_d4_infiniband_needs_no_addresses_and_leaves_out_storage_nics():
     env = environment(fabric, "n1")
     assert (fabric.transport, env["NCCL_IB_HCA"]) == ("infiniband", "=mlx5_0:1")
     assert "NCCL_IB_ADDR_FAMILY" not in env
-    assert fabric.path("n1", "n2").target.address == "10.0.0.2"
+    assert fabric.paths("n1", "n2")[0].target.address == "10.0.0.2"
 
 
 def test_d4_efa_is_left_to_its_plugin():
@@ -156,7 +159,7 @@ def test_d3_users_name_and_exclude_by_exact_name_or_cidr(settings, rails):
 def test_d1_differing_indexes_are_left_to_nccl():
     cluster = [machine.roce("mlx5_9", f"10.9.0.{n}/24", skip=20 * n) for n, machine in enumerate(railed(2, 1), 1)]
     fabric = planned(cluster)
-    assert [(link.a.gid_index, link.b.gid_index) for link in fabric.links()] == [(3, 3), (23, 43)]
+    assert [(link.a.gid_index, link.b.gid_index) for link in all_links(fabric)] == [(3, 3), (23, 43)]
     assert "NCCL_IB_GID_INDEX" not in environment(fabric, "n1")
 
 
@@ -207,7 +210,7 @@ def test_any_cabling_gives_exactly_its_cables(pairs):
     fabric = planned(cabled(5, sorted(pairs)))
     cables = {frozenset((f"n{a}", f"n{b}")) for a, b in pairs}
     missing = {frozenset(pair) for pair in fabric.unlinked_pairs()}
-    assert {frozenset((link.a.node, link.b.node)) for link in fabric.links()} == cables
+    assert {frozenset((link.a.node, link.b.node)) for link in all_links(fabric)} == cables
     assert (len(missing), missing & cables) == (10 - len(cables), set())
 
 

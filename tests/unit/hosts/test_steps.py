@@ -57,3 +57,12 @@ def test_half_a_pin_is_refused(changes, sentence):
     assert list(stage.validate(cluster(node(**PIN)))) == []
     [said] = stage.validate(cluster(node(**{**PIN, **changes})))
     assert sentence in said
+
+
+@pytest.mark.parametrize(("heal", "served"), [(True, True), (True, False), (False, True)])
+def test_status_loads_a_module_only_to_heal_a_server(heal, served):
+    machine = undriven_amd(heal=heal)
+    machine.seen["deployment"] = {"entries": [{"kind": "server"}] * served}
+    run = cluster(machine)
+    run.flow = "status"
+    assert bool(steps.Prepare().plan(run)) is (heal and served)

@@ -26,3 +26,10 @@ def test_a_full_log_keeps_its_start_and_its_end(tmp_path):
         log.write(f"line {number}\n".encode())
     assert sum(path.stat().st_size for path in tmp_path.iterdir()) < 400
     assert matching_lines(tmp_path / "log", [r" (0|500|999)$"]) == ["line 0", "line 999"]
+
+
+def test_b6_a_match_far_into_a_huge_line_is_kept(tmp_path):
+    (tmp_path / "log").write_text(f"server_args={'x' * 50_000} attention_backend=triton {'y' * 50_000}\n")
+    (kept,) = matching_lines(tmp_path / "log", ["triton"])
+    assert "attention_backend=triton" in kept
+    assert len(kept) < 500

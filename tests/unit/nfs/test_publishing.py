@@ -94,7 +94,8 @@ def test_w3_each_revision_has_its_export_and_the_previous_and_the_used_stay(publ
 )
 def test_clients_act_as_the_owner_and_as_root_only_if_allowed(tmp_path, owned, expected):
     files = {str(number): tmp_path / str(number) for number in range(len(owned))}
-    for path, (user, mode) in zip(files.values(), owned, strict=True):
+    for number, (user, mode) in enumerate(owned):
+        path = files[str(number)]
         path.touch()
         path.chmod(mode)
         os.chown(path, user, user)

@@ -42,8 +42,8 @@ class Pair:
             "seconds": 1,
             "message_bytes": 65536,
             "queue_pairs": 4,
-            "join_seconds": 60,
-            "stall_seconds": 60,
+            "join_timeout": 60,
+            "stall_timeout": 60,
             "rails": {device: {**rail, "device": device} for device in devices},
             "meetings": [{"peer": peer, "address": "127.0.0.1", "port": self.ports[peer], "batches": batches}],
             **changes,
@@ -125,20 +125,20 @@ def test_f10_a_dead_peer_leaves_no_server_behind(pair):
 
 
 def test_a_peer_that_never_comes_is_named(pair):
-    pair.start("a", join_seconds=0.3)
+    pair.start("a", join_timeout=0.3)
     expected = f"did not join within 0.3 s: 127.0.0.1 port {pair.ports['b']}: Connection refused"
     assert pair.result("a")["lost"] == {"b": expected}
 
 
 def test_a_peer_that_falls_silent_is_named(pair):
     with socket.create_server(("127.0.0.1", pair.ports["b"])):
-        pair.start("a", stall_seconds=0.3)
+        pair.start("a", stall_timeout=0.3)
         assert pair.result("a")["lost"] == {"b": "was silent for 0.3 s"}
 
 
 def test_a_runner_of_another_test_is_not_taken_for_the_peer(pair):
-    pair.start("a", token="older", join_seconds=3)
-    pair.start("b", join_seconds=2)
+    pair.start("a", token="older", join_timeout=3)
+    pair.start("b", join_timeout=2)
     assert pair.result("b")["lost"]["a"].startswith("did not join")
     assert not pair.pids.read_text()
 

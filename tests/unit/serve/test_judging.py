@@ -19,8 +19,8 @@ def step(run, name, answer):
     conductor.finish(run, turn, {node: answer(node, call) for node, call in turn.calls.items()})
 
 
-def examined(completion=ANSWER, lines=()):
-    run = deploy_run(with_gpus(railed(2, 1), 1))
+def examined(completion=ANSWER, lines=(), **settings):
+    run = deploy_run(with_gpus(railed(2, 1), 1), **settings)
     stage.preflight(run)
     jobs = planned_jobs(run)
 
@@ -43,6 +43,7 @@ def troubles(run):
         ({**LATE, "tokens_moved": False, "cpu_share": 1}, ("serve.completion", "fail", True)),
         ({**LATE, "tokens_moved": None, "cpu_share": 0.9}, ("serve.busy", "unknown", False)),
         ({**LATE, "tokens_moved": None, "cpu_share": 0}, ("serve.completion", "fail", True)),
+        ({"problem": "answered 503", "timed_out": False, "tokens_moved": True}, ("serve.busy", "warn", False)),
         ({"problem": "answered 500", "timed_out": False}, ("serve.completion", "fail", True)),
     ],
 )
@@ -66,6 +67,13 @@ def test_f4_serving_must_use_the_planned_ports(network, moved, found):
     step(run, "serve.proof.before", lambda _, call: {"counters": dict.fromkeys(call.args["rdma_ports"], 5)})
     step(run, "serve.proof.after", lambda *_: {"counters": {"mlx5_0:1": None if moved is None else 5 + moved}})
     assert troubles(run) == found
+
+
+def test_copies_that_each_lie_within_a_node_need_move_no_counter():
+    run = examined(lines=["n:1:1 [0] NCCL INFO Using network IB"], engine_args="--data-parallel-size 2")
+    for name in ("before", "after"):
+        step(run, f"serve.proof.{name}", lambda *_: {"counters": {"mlx5_0:1": 5}})
+    assert troubles(run) == [("serve.traffic", "skipped", False)] * 2
 
 
 def test_the_cause_is_the_first_error_that_is_not_a_warning():
@@ -117,4 +125,4 @@ def test_s4_memory_that_a_stopped_rank_does_not_return_fails(monkeypatch):
     before = gpu_memory.held(None, ["serve"])
     gpu["processes"] = []
     (finding,) = gpu_memory_findings("n1", gpu_memory.returned(before, seconds=0))
-    assert (finding.id, finding.status, finding.measured) == ("teardown.gpu_memory", "fail", "8.0 GiB not returned")
+    assert (finding.id, finding.status, finding.measured) == ("teardown.gpu_returned", "fail", "8.0 GiB not returned")

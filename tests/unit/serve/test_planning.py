@@ -146,6 +146,8 @@ def test_a_missing_engine_and_unequal_gpus_are_refused():
         ({"engine_args": "--api-key=sk-0123456789"}, "may not hold --api-key: use railyard_api_key"),
         ({"engine_args": "--x 'unclosed"}, "railyard_engine_args cannot be read: no closing quotation"),
         ({"env": {"HF_TOKEN": "x"}}, "move it to railyard_secret_env"),
+        ({"engine": "custom", "command": "server --api-key sk-0123456789"}, "which `ps` would show"),
+        ({"gpus": ["1"], "env": {"CUDA_VISIBLE_DEVICES": 0}}, "both choose the GPUs"),
         ({"port": 70000}, "from 1 to 65535"),
         ({"bind": "spark1"}, "must be an IP address"),
         ({"served_name": "../x"}, "cannot be a model's served name"),

@@ -46,5 +46,6 @@ def test_pages_that_an_engine_has_mapped_are_not_taken_for_the_disk(files):
     maps = []
     for file in files:
         with open(file.real, "rb") as stream:
-            maps.append(mmap.mmap(stream.fileno(), 0, mmap.MAP_SHARED | mmap.MAP_POPULATE, mmap.PROT_READ))
+            maps.append(mmap.mmap(stream.fileno(), 0, mmap.MAP_SHARED, mmap.PROT_READ))
+            maps[-1].read()
     assert pages.read_cold(files, 0.2, first=0)["mode"] == "direct"

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from ansible_collections.railyard.cluster.plugins.module_utils._core import session
 from ansible_collections.railyard.cluster.plugins.module_utils._core.deployment import Deployment
 from ansible_collections.railyard.cluster.plugins.module_utils._window import clock, logout, refusals
 from tests.support.checkpoints import COMMIT, write_snapshot
@@ -81,3 +82,14 @@ def test_after_a_reboot_the_wall_clock_tells_whether_the_window_is_over(tmp_path
     deployment = Deployment(tmp_path, "test")
     deployment.record("window", "w", opened=0, ends=time.time() - 1, until=time.monotonic() + 3600, boot="another")
     assert clock.current(deployment) is None
+
+
+def test_a_users_own_systemd_ends_at_logout_unless_the_user_lingers(tmp_path):
+    assert not session.user_manager_ends(tmp_path)
+    for path, ends in (
+        (f"run/systemd/users/{os.getuid()}", True),
+        (f"var/lib/systemd/linger/{getpass.getuser()}", False),
+    ):
+        (tmp_path / path).parent.mkdir(parents=True)
+        (tmp_path / path).touch()
+        assert session.user_manager_ends(tmp_path) is ends

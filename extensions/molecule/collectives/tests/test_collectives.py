@@ -53,7 +53,7 @@ def meanwhile(node, do, undo):
         node.check_output(undo)
 
 
-def test_f4_three_ranks_in_the_serving_image_are_fast_and_right_over_the_fabric(converged, nodes):
+def test_three_ranks_in_the_serving_image_are_fast_and_right_over_the_fabric(converged, nodes):
     validate(converged)
     section = converged["collectives"]
     assert [(rank["status"], rank["transport"]) for rank in section["ranks"]] == [

@@ -6,6 +6,7 @@ from tests.lab.serving import answer
 from tests.support.records import validate
 
 CONTAINER = "railyard.boxed.serve"
+SECRET = "planted-in-a-container"
 
 
 def test_every_replica_answers_from_an_unprivileged_container(machines, converged):
@@ -19,6 +20,13 @@ def test_every_replica_answers_from_an_unprivileged_container(machines, converge
             False
         ]
         assert converged["containers"]["nodes"][machine.name]["runtime"] == machine.runtime
+
+
+def test_s6_a_secret_reaches_the_container_and_is_in_no_label_process_list_or_record(machines, converged):
+    for machine in machines:
+        assert machine.ask(f"exec {CONTAINER} printenv PLANTED_TOKEN") == SECRET
+        [container] = json.loads(machine.ask(f"inspect {CONTAINER}"))
+        assert SECRET not in json.dumps([container["Config"]["Labels"], converged, machine.run("ps", "-eww", "-oargs")])
 
 
 def test_s5_both_runtimes_give_the_image_one_content(converged):
