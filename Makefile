@@ -22,7 +22,10 @@ quick: $(TEST_TOOLS) ## ruff, mypy and the unit tests, for everyday use
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n2 tests/unit
 
-test: quick lint test-local test-lab test-vm ## All that CI runs
+# Installing and linting leave a processor free, on which the labs' images are built.
+test: | $(BIN)/python ## All that CI runs
+	$(BIN)/python -m tests.lab.prepare & $(MAKE) $(DEMO_TOOLS) quick lint; checked=$$?; wait $$! && exit $$checked
+	$(MAKE) test-local test-lab test-vm
 
 lint: $(TEST_TOOLS) ## ansible-lint
 	$(BIN)/ansible-lint --offline

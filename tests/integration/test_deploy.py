@@ -97,6 +97,7 @@ def test_s1_a_stranger_on_the_port_is_named_and_left_alone(make_cluster):
     assert not (cluster.root / "state").exists()
 
 
+@pytest.mark.exhaustive
 def test_s3_a_change_whose_worker_dies_names_it_and_goes_back(make_cluster):
     cluster = make_cluster(3, railyard_command=GROUP)
     cluster.run("deploy", "--forks=1").passed()
@@ -111,6 +112,7 @@ def test_s3_a_change_whose_worker_dies_names_it_and_goes_back(make_cluster):
         assert not cluster.run(flow, "--limit=n1,n2", railyard_env={"A": 1}).failed().changed
 
 
+@pytest.mark.exhaustive
 def test_s2_status_fails_on_a_frozen_or_dead_worker_and_heals_the_whole_group(make_cluster):
     cluster = make_cluster(2, railyard_command=GROUP)
     cluster.run("deploy").passed()

@@ -17,6 +17,7 @@ from tests.support import pythons
 from tests.support.waiting import free_port
 
 PROGRAMS = Path(sys.executable).parent
+SMOKE = ROOT / "inventories/local/group_vars/railyard/smoke.csv"
 OLDEST, NEWEST = ("3.11", "ansible-core==2.18.*"), ("3.13", "ansible-core")
 
 
@@ -92,7 +93,7 @@ def test_the_main_job_runs_on_each_end_of_the_range_of_cores_with_python_3_9_on_
         "railyard_state_dir": str(tmp_path / "state"),
         "railyard_weights_link_dir": str(tmp_path),
         "railyard_env": {"OMP_NUM_THREADS": 1},
-        "railyard_bench_tasks": [{"kind": "load", "concurrency": 1, "requests": 2, "output_tokens": 4}],
+        "railyard_bench_tasks": [{"kind": "accuracy", "file": str(SMOKE), "match": "contains", "max_tokens": 12}],
     }
     inventory = tmp_path / "hosts.yml"
     inventory.write_text(yaml.safe_dump({"railyard": {"hosts": {"box": settings}}}))
@@ -102,7 +103,7 @@ def test_the_main_job_runs_on_each_end_of_the_range_of_cores_with_python_3_9_on_
         removed = user.play(inventory, "railyard.cluster.teardown")
     assert record["verdict"] == "pass"
     assert record["versions"]["ansible"].startswith("2.18.") is (core is OLDEST)
-    assert record["tasks"]["results"][0]["load"]["points"][0]["figures"]["output_tokens_per_s"] > 0
+    assert "Paris" in record["tasks"]["results"][0]["accuracy"]["rows"][0]["answer"]
     assert removed.findings(id="teardown.port", status="pass")
 
 

@@ -40,7 +40,7 @@ def sources(release):
     """The distribution's own lines among the host's apt sources."""
     with host.locked("apt"):
         host.update_package_lists()
-    listing = host.apt_get("indextargets", "--format", "$(ORIGIN)|$(REPO_URI)|$(RELEASE)|$(COMPONENT)").stdout
+        listing = host.apt_get("indextargets", "--format", "$(ORIGIN)|$(REPO_URI)|$(RELEASE)|$(COMPONENT)").stdout
     rows = [line.split("|") for line in listing.splitlines()]
     lines = {
         f"deb {uri} {suite} {component}"

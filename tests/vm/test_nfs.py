@@ -97,6 +97,7 @@ def test_w5_only_the_checkpoint_is_visible_read_only_and_to_the_cables(first):
     assert_foreign_exports_work()
 
 
+@pytest.mark.exhaustive
 def test_a_second_run_changes_nothing(first, playbook):
     again = playbook("weights", railyard_model="acme/tiny").passed()
     assert (again.changed, again.record["nfs"]) == (set(), first)
@@ -162,6 +163,7 @@ def test_w4_teardown_leaves_all_as_it_was(before, second, playbook):
     assert_foreign_exports_work()
 
 
+@pytest.mark.exhaustive
 def test_a_docker_user_without_sudo(before, playbook):
     HEAD.shell("systemctl stop nfs-server nfsdcld")
     nfs.import_image(VM3)

@@ -7,6 +7,8 @@ from tests.lab.vm.guests import VM2, VM3
 from tests.vm import nfs_support as nfs
 from tests.vm.nfs_support import HEAD, IMAGE, call, met
 
+pytestmark = pytest.mark.exhaustive
+
 ADDRESS, CLIENTS = nfs.server_address(VM2), [nfs.client_address(VM2)]
 THEIR_STACK = """
 mount -t nfsd nfsd /proc/fs/nfsd; touch /var/lib/nfs/etab

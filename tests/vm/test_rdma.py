@@ -2,6 +2,8 @@
 
 import contextlib
 
+import pytest
+
 from tests.lab.vm.guests import GUESTS, VM1, VM2, VM3
 from tests.support.records import validate
 
@@ -68,6 +70,7 @@ def test_f1_f2_the_doctor_names_a_downed_link_and_a_lowered_mtu(playbook):
     assert f"on vm3: ip link set {low} mtu 9000" in mtu["fix"]
 
 
+@pytest.mark.exhaustive
 def test_f10_the_image_s_perftest_finds_the_cable_that_carries_ip_but_no_rdma(playbook):
     """The image is empty but for the guest's own programs, which are mounted into it."""
     image = "localhost/railyard-vm/borrowed:1"

@@ -95,6 +95,7 @@ def test_a_killed_rank_is_named_and_not_its_victims(with_fault):
     assert found["measured"] == "was killed by signal 9 in 'checking values'"
 
 
+@pytest.mark.exhaustive
 def test_a_frozen_rank_is_named(with_fault):
     found = with_fault("frozen", 0)
     assert place(found) == ("collectives.finished", "node1", "rank 0")
@@ -108,6 +109,7 @@ def test_f8_one_flipped_bit_is_blamed_on_the_rank_that_holds_it(with_fault):
     assert "value 77" in found["evidence"]
 
 
+@pytest.mark.exhaustive
 def test_f8_values_that_are_wrong_everywhere_are_blamed_on_their_sender(with_fault):
     found = with_fault("corrupt sending", 2)
     assert place(found) == ("collectives.correct", "node3", "rank 2")

@@ -39,6 +39,10 @@ def harness(score, *gates):
     return [{**task, "metrics": {"score": "score"}}]
 
 
+REGRESSED = harness(80, {"metric": "score", "tolerance": "10%", "better": "higher"})
+LATEST = {"railyard_baseline": "latest", "railyard_fabric_tests": ["rdma"]}
+
+
 def launch(flow, answers=None, **inventory):
     """Nothing of the job outlives it but what AWX would keep: its status, its output and its artifacts."""
     template = job_templates()[f"Railyard {flow}"]
@@ -108,14 +112,15 @@ def test_b7_a_later_job_finds_its_baseline_on_the_head():
     assert {"name": "own.score", "value": 100}.items() <= first.metrics[0].items()
     assert passed(launch("status", {"railyard_heal": "true"})).endpoints
 
-    gated = harness(80, {"metric": "score", "tolerance": "10%", "better": "higher"})
-    answers = {"railyard_baseline": "latest", "railyard_fabric_tests": ["rdma"]}
-    second = launch("bench", answers, railyard_bench_tasks=gated)
+    second = launch("bench", LATEST, railyard_bench_tasks=REGRESSED)
     (failure,) = second.failures
     assert "at least 90 (baseline 100)" in failure
     assert kept(second)["tasks"]["baseline"]["source"] == f"{first.record_on_head}/run.json"
 
-    assert launch("bench", answers, railyard_bench_tasks=gated).verdict == "fail", "a regression became the baseline"
+
+@pytest.mark.exhaustive
+def test_b7_a_regression_does_not_become_the_baseline_and_a_missing_one_is_refused():
+    assert launch("bench", LATEST, railyard_bench_tasks=REGRESSED).verdict == "fail"
 
     missing = launch("bench", {"railyard_baseline": "20200101-000000-bench-0000"})
     assert "There is no run 20200101-000000-bench-0000" in missing.failures[0]
@@ -137,6 +142,6 @@ def test_a_test_bed_ships_a_tree_of_the_project():
 
 def test_teardown_keeps_the_records_and_the_workflows_last_job_fails():
     job = passed(launch("teardown", {"railyard_break_lease": "false"}))
-    assert len(LAB.node("node1").execute("ls", os.path.dirname(job.record_on_head.split(":")[1])).stdout.split()) >= 8
+    assert len(LAB.node("node1").execute("ls", os.path.dirname(job.record_on_head.split(":")[1])).stdout.split()) >= 7
     assert LAB.node("node1").execute("docker", "ps", "--all", "--quiet").stdout == ""
     assert "serve.deployed" in launch("status").failures[0]
