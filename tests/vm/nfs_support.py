@@ -95,7 +95,9 @@ def met(guest, what, **arguments):
 def start_reader(guest, file, user="root", volume=None):
     """A job that, like an engine, keeps the file open and goes on reading it from the server."""
     mounts = [{"source": volume, "target": "/m", "type": "volume"}]
-    container = {"runtime": "docker", "image": IMAGE, "mounts": mounts} if volume else None
+    # As the job's own user: the small image has no chown to give root's files back with.
+    uid = guest.run("id", "-u", user=user).stdout.strip()
+    container = {"runtime": "docker", "image": IMAGE, "mounts": mounts, "user": uid} if volume else None
     script = (
         'exec 3<"$1"; while :; do dd if="$1" iflag=direct count=1 bs=4k of=/dev/null && touch reading; sleep 2; done'
     )
