@@ -61,7 +61,7 @@ EXAMPLES = r"""
         budget: 600
         droppable: false
         command: [/opt/harness/run, --url, "{endpoint}", --out, "{result}"]
-        cwd: null
+        workdir: null
         env: {}
         result: result.json
         exit_codes: [0]

@@ -46,7 +46,7 @@ options:
     description: Environment variables.
     type: dict
     default: {}
-  cwd:
+  workdir:
     description: The working directory. By default, the job's own.
     type: str
   venv:
@@ -253,7 +253,7 @@ ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
     "state": {"type": "str", "default": "started", "choices": list(STATES)},
     "argv": {"type": "list", "elements": "str", "default": []},
     "env": {"type": "dict", "default": {}},
-    "cwd": {"type": "str"},
+    "workdir": {"type": "str"},
     "venv": {"type": "path"},
     "files": {"type": "dict", "default": {}},
     "links": {"type": "dict", "default": {}},

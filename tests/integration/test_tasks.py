@@ -154,7 +154,7 @@ json.dump({"summary": {"accuracy": 0.75}, "argv": sys.argv[1:], "url": os.enviro
 sys.exit(3)
 """
     bench.serve()
-    fields = {"cwd": str(tmp_path), "result": "out.json", "env": {"URL": "{endpoint}/v1"}}
+    fields = {"workdir": str(tmp_path), "result": "out.json", "env": {"URL": "{endpoint}/v1"}}
     task = python(code, "{served_name}", '{"a": 1} $(id) {other}', metrics={"score": "summary.accuracy"}, **fields)
     failed, allowed = bench.run(task, {**task, "name": "allowed", "exit_codes": [0, 3]})
     assert (failed["status"], failed["problem"]) == ("fail", "The command exited with code 3.")

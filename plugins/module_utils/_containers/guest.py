@@ -36,10 +36,10 @@ class GuestWorkload:
         self.leaves_children = bool(container.get("leave_children"))
         self.mark = mark
 
-    def start(self, argv: Sequence[str], env: Mapping[str, str], cwd: str | None) -> subprocess.Popen[bytes]:
+    def start(self, argv: Sequence[str], env: Mapping[str, str], workdir: str | None) -> subprocess.Popen[bytes]:
         if not self._is_running():
             raise NodeError(f"The container {self.container.name} is not running.")
-        command, environment = self.container.execution(argv, env, workdir=cwd)
+        command, environment = self.container.execution(argv, env, workdir=workdir)
         child = subprocess.Popen(
             command,
             env={**os.environ, **environment.client_env},

@@ -25,7 +25,7 @@ class ContainerWorkload:
         self.container = Container(self.runtime, name_for(deployment, job_dir.name), job_dir.parents[1])
         self.first_process: Process | None = None
 
-    def start(self, argv: Sequence[str], env: Mapping[str, str], cwd: str | None) -> subprocess.Popen[bytes]:
+    def start(self, argv: Sequence[str], env: Mapping[str, str], workdir: str | None) -> subprocess.Popen[bytes]:
         job_dir = str(self.job_dir)
         spec = replace(
             self.spec,
@@ -34,7 +34,7 @@ class ContainerWorkload:
             env={**self.spec.env, **env},
             # The job's directory is private, so an image's own unprivileged user could not read it.
             user=self.spec.user or "0",
-            workdir=cwd or self.spec.workdir or job_dir,
+            workdir=workdir or self.spec.workdir or job_dir,
             mounts=[*(mount for mount in self.spec.mounts if mount.target != job_dir), Mount(job_dir, job_dir)],
         )
         self.container.remove()

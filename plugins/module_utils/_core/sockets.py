@@ -1,14 +1,16 @@
-"""TCP sockets, read from procfs. Probing a port by connecting would disturb its owner."""
+"""TCP sockets. Those of others are read from procfs: probing a port by connecting would disturb its owner."""
 
 from __future__ import annotations
 
 import contextlib
 import ipaddress
 import os
+import socket
 import struct
 from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
+from .errors import NodeError
 from .files import read_text
 from .processes import PROC, name_of
 
@@ -26,6 +28,15 @@ class Connection(NamedTuple):
     port: int
     remote_port: int
     inode: int
+
+
+def listen(address: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    try:
+        return socket.create_server((address, port), family=family, backlog=socket.SOMAXCONN)
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise NodeError(f"Cannot listen on {address or 'any address'}, port {port or 'any'}: {cause}.") from error
 
 
 def listeners() -> list[Listener]:

@@ -22,7 +22,7 @@ class JobSpec:
     # interpreter, if it isn't the node's own Python.
     program: str | None = None
     env: dict[str, str] = field(default_factory=dict)
-    cwd: str | None = None  # default: the job's directory
+    workdir: str | None = None  # default: the job's directory
     venv: str | None = None  # a virtual environment whose programs come first
     files: dict[str, str] = field(default_factory=dict)  # written into the job's directory, mode 0600
     links: dict[str, str] = field(default_factory=dict)  # symbolic links under the job's directory `links`

@@ -14,7 +14,7 @@ from .collect import collect
 from .spec import from_options
 
 Params = Mapping[str, Any]
-SHOWN_IN_DIFF = ("argv", "env", "cwd", "container", "facts")
+SHOWN_IN_DIFF = ("argv", "env", "workdir", "container", "facts")
 
 
 def started(deployment: Deployment, params: Params, check_mode: bool) -> dict[str, Any]:

@@ -61,7 +61,7 @@ class Supervisor:
             ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         self._publish(state="running", boot=processes.boot_id(), supervisor=self.me, processes=[], began=self.began)
         try:
-            child = self.workload.start(self._argv(), self._environment(), self.spec.cwd)
+            child = self.workload.start(self._argv(), self._environment(), self.spec.workdir)
         except NodeError as error:
             self.log.write(f"{error}\n".encode())
             self._end(("unstartable", str(error)), None, None)

@@ -16,6 +16,9 @@ import threading
 import time
 from typing import Any, BinaryIO
 
+from .._core import sockets
+from .._core.errors import NodeError
+
 RETRY_SECONDS = 0.2
 MAX_RETRY_SECONDS = 5
 MAX_LINE = 4096
@@ -75,14 +78,13 @@ class Tether:
             self._peers.append(peer)
 
     def _listen(self) -> None:
-        family = socket.AF_INET6 if ":" in self.place[0] else socket.AF_INET
         try:
-            self._listener = socket.create_server(self.place, family=family, backlog=len(self.members) + 8)
+            self._listener = sockets.listen(*self.place)
             with self._listener:
                 while not self.released:
                     threading.Thread(target=self._greet, args=(self._listener.accept()[0],), daemon=True).start()
-        except OSError as error:
-            self.problem = None if self.released else f"cannot listen on port {self.place[1]}: {error}"
+        except (NodeError, OSError) as error:
+            self.problem = None if self.released else str(error)
 
     def _greet(self, peer: socket.socket) -> None:
         with peer, peer.makefile("rb") as stream:

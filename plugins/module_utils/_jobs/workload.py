@@ -13,7 +13,7 @@ from .._core.processes import Process
 
 
 class Workload(Protocol):
-    def start(self, argv: Sequence[str], env: Mapping[str, str], cwd: str | None) -> subprocess.Popen[bytes]:
+    def start(self, argv: Sequence[str], env: Mapping[str, str], workdir: str | None) -> subprocess.Popen[bytes]:
         """Start it, with `env` in no argv. The child's stdout carries all output; its exit is the workload's."""
 
     def processes(self) -> set[Process]:
@@ -32,12 +32,12 @@ class ProcessWorkload:
     def __init__(self, job_dir: Path) -> None:
         self.job_dir = job_dir
 
-    def start(self, argv: Sequence[str], env: Mapping[str, str], cwd: str | None) -> subprocess.Popen[bytes]:
+    def start(self, argv: Sequence[str], env: Mapping[str, str], workdir: str | None) -> subprocess.Popen[bytes]:
         try:
             return subprocess.Popen(
                 argv,
                 env={**os.environ, **env},
-                cwd=cwd or self.job_dir,
+                cwd=workdir or self.job_dir,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,

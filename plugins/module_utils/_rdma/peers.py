@@ -12,7 +12,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from .._core.errors import NodeError
+from .._core import sockets
 
 RETRY_SECONDS = 0.2
 DIAL_SECONDS = 3
@@ -68,7 +68,7 @@ class Peers:
         """Connect to all `others`. Of two nodes, the one whose name sorts first dials."""
         deadline = time.monotonic() + seconds
         errors: dict[str, str] = {}
-        with _listen(here, len(others)) as listener:
+        with sockets.listen(*here) as listener:
             while (missing := sorted(others.keys() - self.lines.keys())) and time.monotonic() < deadline:
                 for name in filter(self.me.__lt__, missing):
                     errors[name] = self._dial(name, others[name])
@@ -109,11 +109,3 @@ class Peers:
             time.sleep(self.silence_seconds / BEATS_PER_SILENCE)
             for line in list(self.lines.values()):
                 line.send(None)
-
-
-def _listen(place: Place, backlog: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in place[0] else socket.AF_INET
-    try:
-        return socket.create_server(place, family=family, backlog=backlog + 8)
-    except OSError as error:
-        raise NodeError(f"Cannot listen on {place[0]} port {place[1]}: {error.strerror}.") from error

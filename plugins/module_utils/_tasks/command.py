@@ -47,13 +47,13 @@ def run(task: dict[str, Any], turn: Turn) -> None:
         "arm": target.arm,
         "directory": str(turn.directory),
     }
-    cwd = turn.directory / os.path.expanduser(filled(task["cwd"] or ".", values))
-    result_file = cwd / os.path.expanduser(filled(task["result"], values))
+    workdir = turn.directory / os.path.expanduser(filled(task["workdir"] or ".", values))
+    result_file = workdir / os.path.expanduser(filled(task["result"], values))
     values["result"] = str(result_file)
     argv = [filled(argument, values) for argument in task["command"]]
     env = {name: filled(value, values) for name, value in task["env"].items()}
     before, began = _version(result_file), time.time()
-    spec = JobSpec(argv=[os.path.expanduser(argv[0]), *argv[1:]], env=env, cwd=str(cwd))
+    spec = JobSpec(argv=[os.path.expanduser(argv[0]), *argv[1:]], env=env, workdir=str(workdir))
     found = turn.execute(spec, turn.directory, "OPENAI_API_KEY")
     turn.details = {"exit_code": found["exit_code"], "result_file": str(result_file), "values": {}}
     problems = [] if found["exit_code"] in task["exit_codes"] else [f"The command {found['ending']}."]

@@ -16,7 +16,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .._core.errors import NodeError
+from .._core import sockets
 from .._core.files import read_json, write_atomically, write_json
 from .._jobs.exchange import INPUT_FILE
 
@@ -43,7 +43,7 @@ def main(job_dir: Path) -> None:
         env = _configure(job_dir, order["files"])
         ports = {}
         for address in sorted({route["address"] for route in order["routes"]}):
-            listener = _listen(address, order["port"])
+            listener = sockets.listen(address, order["port"])
             peers = {_plain(route["peer"]) for route in order["routes"] if route["address"] == address}
             listeners.register(listener, selectors.EVENT_READ, (listener, peers))
             ports[address] = listener.getsockname()[1]
@@ -80,16 +80,6 @@ def _configure(job_dir: Path, files: Sequence[Mapping[str, Any]]) -> dict[str, s
 
 def _plain(address: str) -> str:
     return str(ipaddress.ip_address(address.partition("%")[0]))
-
-
-def _listen(address: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in address else socket.AF_INET
-    try:
-        return socket.create_server((address, port), family=family, backlog=socket.SOMAXCONN)
-    except OSError as error:
-        raise NodeError(
-            f"Cannot listen on {address}, port {port or 'any'}: {os.strerror(error.errno or 0)}."
-        ) from error
 
 
 def _serve(listeners: selectors.BaseSelector, job_dir: Path, env: Mapping[str, str], idle_seconds: float) -> None:

@@ -81,11 +81,11 @@ def _missing(arm: Arm) -> Iterator[str]:
         yield f"the engine's program {job['argv'][0]}"
     for task in arm["tasks"]:
         # What a placeholder stands for is not known yet.
-        if task["kind"] == "command" and not PLACEHOLDER.search(f"{task['cwd']} {task['command'][0]}"):
-            cwd = os.path.expanduser(task["cwd"] or "/")
-            if not (os.path.isabs(cwd) and os.path.isdir(cwd)):
-                yield f"the directory {cwd} of task {task['name']}"
-            elif not _found(task["command"][0], cwd, task["env"]):
+        if task["kind"] == "command" and not PLACEHOLDER.search(f"{task['workdir']} {task['command'][0]}"):
+            workdir = os.path.expanduser(task["workdir"] or "/")
+            if not (os.path.isabs(workdir) and os.path.isdir(workdir)):
+                yield f"the directory {workdir} of task {task['name']}"
+            elif not _found(task["command"][0], workdir, task["env"]):
                 yield f"the program {task['command'][0]} of task {task['name']}"
 
 
@@ -94,8 +94,8 @@ def _engine_path(job: Mapping[str, Any]) -> dict[str, str]:
     return {"PATH": os.pathsep.join([*first, *os.get_exec_path({**os.environ, **job["env"]})])}
 
 
-def _found(program: str, cwd: str | None = None, env: Mapping[str, str] | None = None) -> bool:
+def _found(program: str, workdir: str | None = None, env: Mapping[str, str] | None = None) -> bool:
     program = os.path.expanduser(program)
     if "/" in program:
-        program = os.path.join(cwd or Path.home(), program)
+        program = os.path.join(workdir or Path.home(), program)
     return shutil.which(program, path=(env or {}).get("PATH")) is not None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import shlex
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -81,10 +80,3 @@ def derived_floor(run: Run, layout: Layout) -> float | None:
     if layout.backend != "nccl" or not fabric.rdma or not limits:
         return None
     return round(float(min(limits) / 8 * run.settings["collectives_floor_fraction"]), 3)
-
-
-def command(setting: Any) -> list[str]:
-    """A list is taken as it is, and text is split as a shell would split it. Raises ValueError."""
-    if isinstance(setting, dict) or (isinstance(setting, list) and any(isinstance(w, (list, dict)) for w in setting)):
-        raise ValueError("it must be text, or a list of words")
-    return [str(word) for word in setting] if isinstance(setting, list) else shlex.split(str(setting or ""))

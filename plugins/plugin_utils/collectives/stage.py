@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils._collectives.sizing import SMALLEST_BYTES
+from ..core import arguments
 from ..core.run import Run
 from ..measure import scope
 from . import speed
-from .layout import MIB, command
+from .layout import MIB
 
 MAX_SCRIPT_BYTES = 16 * MIB
 
@@ -24,7 +25,7 @@ def validate(run: Run) -> Iterator[str]:
         collectives_floor_gbytes_per_s=(0, 100_000),
     )
     try:
-        command(run.settings["collectives_command"])
+        arguments.words(run.settings["collectives_command"])
     except ValueError as error:
         yield f"railyard_collectives_command cannot be read: {str(error).lower()}."
     if name := run.settings["collectives_script"]:

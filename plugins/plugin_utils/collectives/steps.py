@@ -10,6 +10,7 @@ from typing import Any
 
 from ..containers import gpus
 from ..containers.spec import container_spec
+from ..core import arguments
 from ..core.run import Node, Run
 from ..core.step import Call, Result, Step, owned
 from ..fabric.environment import environment
@@ -18,7 +19,7 @@ from ..measure import scope
 from ..measure import steps as shared
 from . import results
 from .checks import PYTORCH
-from .layout import Layout, command, lay_out, workload
+from .layout import Layout, lay_out, workload
 
 JOB = "collective-test"
 
@@ -86,7 +87,7 @@ def _own_options(run: Run, node: Node, layout: Layout, neighbours: list[str]) ->
         local_ranks=len(layout.ranks[node.name]),
         unified_memory=any(gpu["unified"] for gpu in gpus.selected(node)),
         neighbours={name: fabric.bootstrap[name].address for name in neighbours},
-        command=command(run.settings["collectives_command"]),
+        command=arguments.words(run.settings["collectives_command"]),
         env={**({} if container else gpus.visibility(node)), **environment(fabric, node.name)},
         venv=None if container else node.seen["deployment"]["venv"],
         container=container,

@@ -42,7 +42,7 @@ class Launch:
     secret_env: dict[str, Secret] = field(default_factory=dict)
     secret_files: dict[str, Secret] = field(default_factory=dict)
     links: dict[str, str] = field(default_factory=dict)
-    cwd: str | None = None
+    workdir: str | None = None
 
 
 @dataclass(frozen=True)

@@ -14,13 +14,14 @@ from ...module_utils._jobs.status import is_current
 from ...module_utils._weights.cache import is_path
 from ..containers import gpus
 from ..containers.spec import container_spec
+from ..core import arguments
 from ..core.run import Node, Run
 from ..core.step import Secret, reveal
 from ..fabric import plan as fabric_plan
 from ..fabric.environment import derived
 from ..fabric.model import Fabric
 from ..fabric.nccl import user_environment
-from . import arguments, parallel
+from . import parallel
 from .engine import API_KEY, Engine, Rank, engine_named
 
 JOB = "serve"
@@ -129,7 +130,7 @@ def _job(run: Run, group: Group, number: int, weights: Mapping[str, Any], job: s
     options = {
         "argv": [*launch.argv, *arguments.words(settings["engine_args"])],
         "env": QUIET | derived(group.fabric, node.name) | visibility | launch.env | user_environment(settings),
-        "cwd": launch.cwd,
+        "workdir": launch.workdir,
         "venv": None if container else node.seen["deployment"]["venv"],
         "links": launch.links,
         "directories": caches,

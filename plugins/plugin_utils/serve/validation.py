@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..containers.gpus import VISIBILITY
+from ..core import arguments
 from ..core.settings import SECRET_FLAG, SECRET_VARIABLE, out_of_range
-from . import arguments
 from .engine import engine_named
 from .ranks import master_port, served_name
 

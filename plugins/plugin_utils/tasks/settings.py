@@ -44,7 +44,7 @@ FIELDS: dict[str, Spec] = {
     },
     "command": {
         "command": {"type": "raw", "required": True},
-        "cwd": {"type": "str"},
+        "workdir": {"type": "str"},
         "env": {"type": "dict", "default": {}},
         "result": {"type": "str", "default": "{directory}/result.json"},
         "metrics": {"type": "dict", "default": {}},

@@ -69,8 +69,8 @@ def _test_problems(test: Mapping[str, Any]) -> Iterator[str]:
     which = f"The test {test['name'][:100]!r}"
     if not TEST_NAME.fullmatch(test["name"]):
         yield f"{which} needs a name of up to 80 letters, digits, spaces or `_.+=,-`, starting with a letter or digit."
-    if bool((test["script"] or "").strip()) == bool(test["argv"]):
-        yield f"{which} needs either a `script` or an `argv`."
+    if bool((test["script"] or "").strip()) == bool(test["command"]):
+        yield f"{which} needs either a `script` or a `command`."
     if len((test["script"] or "").encode()) > MAX_SCRIPT_BYTES:
         yield f"{which} has a script over {MAX_SCRIPT_BYTES:,} bytes: put it in a file of the tree, and run that."
     if not 0 < test["timeout"] < float("inf"):

@@ -36,8 +36,8 @@ class List(Step):
         run.notes["testbed.turn"] = -1
         if "testbed" in run.sections:
             run.sections["testbed"]["tests"] = [
-                {key: test[key] for key in ("name", "script", "argv", "nodes")}
-                | {"env": as_environment(test["env"]), "timeout_seconds": test["timeout"]}
+                {key: test[key] for key in ("name", "script", "nodes")}
+                | {"argv": test["command"], "env": as_environment(test["env"]), "timeout_seconds": test["timeout"]}
                 | {"status": "skipped", "results": []}
                 for test in run.settings["testbed_tests"]
             ]
@@ -63,8 +63,8 @@ class Start(Step):
                 JOB,
                 {"RANK": bed.rank, "WORLD_SIZE": len(members), **test["env"]},
                 show=f"test {test['name']}",
-                argv=test["argv"] or script_argv(test["script"]),
-                cwd=bed.directory(test["workdir"]),
+                argv=test["command"] or script_argv(test["script"]),
+                workdir=bed.directory(test["workdir"]),
                 deadline=test["timeout"],
                 facts={"run": run.id, "test": test["name"]},  # so that a killed run's test never stands for this one
                 group={**group, "rank": bed.rank} if test["fail_fast"] and len(members) > 1 else None,

@@ -76,7 +76,7 @@ argument_specs:
           script:
             description: Shell commands. The first that fails ends them.
             type: str
-          argv:
+          command:
             description: In place of a script, a command as an argument list, which no shell reads.
             type: list
             elements: str

@@ -3,8 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ansible_collections.railyard.cluster.plugins.module_utils._jobs.spec import from_options
+from ansible_collections.railyard.cluster.plugins.plugin_utils.core import arguments
 from ansible_collections.railyard.cluster.plugins.plugin_utils.core.step import reveal
-from ansible_collections.railyard.cluster.plugins.plugin_utils.serve import arguments, parallel, stage
+from ansible_collections.railyard.cluster.plugins.plugin_utils.serve import parallel, stage
 from ansible_collections.railyard.cluster.plugins.plugin_utils.serve.launch import outdated, planned_jobs
 from tests.support.clusters import railed
 from tests.support.serving import KEY, deploy_run, jobs_of, with_gpus

@@ -81,7 +81,7 @@ def test_a_rocm_container_without_rdma(make_run):
         ({"testbed_include": "../secrets"}, "inside the tree"),
         ({"testbed_ssh_port": 70000}, "must be a port"),
         ({"testbed_setup": "x" * 100_001}, "put it in a file"),
-        ({"testbed_tests": [{"name": "a"}]}, "either a `script` or an `argv`"),
+        ({"testbed_tests": [{"name": "a"}]}, "either a `script` or a `command`"),
         ({"testbed_tests": [{"name": "../a", "script": "x"}]}, "needs a name of"),
         ({"testbed_tests": [{"name": "a", "script": "x", "timeout": 0}]}, "needs a timeout"),
         ({"testbed_tests": [{"name": "a", "script": "x", "env": {"A=B": 1}}]}, "cannot be the name"),
@@ -157,7 +157,7 @@ def test_a_rehearsal_runs_no_test_and_asks_nothing_of_a_container_that_is_not_th
 
 
 def test_a_test_whose_node_was_lost_has_not_passed(make_run):
-    run = built(make_run(testbed_tests=[{"name": name, "argv": ["true"]} for name in "ab"]))
+    run = built(make_run(testbed_tests=[{"name": name, "command": ["true"]} for name in "ab"]))
     assert take(run, "suite.list").proceed == 2
     take(run, "suite.start")
     take(run, "suite.wait", lambda node: ended(0) if node == "n1" else {"unreachable": True, "msg": "no route"})

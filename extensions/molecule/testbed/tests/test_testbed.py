@@ -28,7 +28,7 @@ TROUBLE = [
     },
     {
         "name": "ranks",
-        "argv": ["sh", "-c", RANKS, "sh", "<$(id)>"],
+        "command": ["sh", "-c", RANKS, "sh", "<$(id)>"],
         "artifacts": ["build/private/*", "build/setups"],
     },
 ]

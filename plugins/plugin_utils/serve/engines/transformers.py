@@ -13,7 +13,7 @@ def launch(rank: Rank) -> Launch:
         argv.append("--trust-remote-code")
     # Threads that spin for each other slow a CPU engine many times over when anything else runs, such as a benchmark.
     env = {} if rank.gpus else {"OMP_WAIT_POLICY": "PASSIVE"}
-    return Launch(argv, env, links={rank.served_name: rank.model_path}, cwd=f"{rank.job_dir}/links")
+    return Launch(argv, env, links={rank.served_name: rank.model_path}, workdir=f"{rank.job_dir}/links")
 
 
 ENGINE = Engine(launch, package="transformers", spans_nodes=False, splits_model=False, takes_key=False)

@@ -1,4 +1,4 @@
-"""The user's own words on an engine's command line."""
+"""The user's own words on a command line."""
 
 from __future__ import annotations
 
