@@ -44,6 +44,7 @@ def model_and_ssh_trust():
         on(HEAD, "python3", "-", input=f"{builder}\nwrite_checkpoint('{WORK}/model', {SHARDS}, {BYTES // SHARDS})")
         on(HEAD, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", MARK, "-f", f"{WORK}/key")
         for worker in WORKERS:
+            on(worker, "mkdir", "-p", "-m", "700", ".ssh")
             on(worker, "tee", "-a", ".ssh/authorized_keys", input=on(HEAD, "cat", f"{WORK}/key.pub"))
             known = f"{fabric_address(worker)} {on(worker, 'cat', '/etc/ssh/ssh_host_ed25519_key.pub')}"
             on(HEAD, "tee", "-a", f"{WORK}/known_hosts", input=known)
@@ -51,7 +52,9 @@ def model_and_ssh_trust():
     finally:
         play("playbooks/teardown.yml")
         for node in (HEAD, *WORKERS):
-            on(node, "sh", "-c", f"rm -rf {WORK}; sed -i '/ {MARK}$/d' .ssh/authorized_keys")
+            on(node, "rm", "-rf", WORK)
+        for worker in WORKERS:
+            on(worker, "sed", "-i", f"/ {MARK}$/d", ".ssh/authorized_keys", check=False)
 
 
 def serial_rsync():
