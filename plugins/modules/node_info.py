@@ -84,10 +84,10 @@ node:
       description: The container runtime, and the image.
       type: dict
     weights:
-      description: The checkpoint, where the node has it.
+      description: With O(model), the checkpoint, where the node has it.
       type: dict
     nfs:
-      description: The NFS server, its exports, and NFS mounts.
+      description: With O(model), the NFS server, its exports, and NFS mounts.
       type: dict
     engines:
       description: Where engines' programs are, in O(venv) or else on C(PATH).

@@ -46,7 +46,7 @@ def model_and_ssh_trust():
         for worker in WORKERS:
             on(worker, "mkdir", "-p", "-m", "700", ".ssh")
             on(worker, "tee", "-a", ".ssh/authorized_keys", input=on(HEAD, "cat", f"{WORK}/key.pub"))
-            known = f"{fabric_address(worker)} {on(worker, 'cat', '/etc/ssh/ssh_host_ed25519_key.pub')}"
+            known = f"{fabric_address(worker)} {on(worker, 'cat', '/lab/host_key.pub')}"
             on(HEAD, "tee", "-a", f"{WORK}/known_hosts", input=known)
         yield
     finally:

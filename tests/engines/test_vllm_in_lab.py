@@ -11,7 +11,12 @@ from tests.support.records import validate
 SETTINGS = {
     "railyard_engine": "vllm",
     "railyard_engine_args": "--dtype float32 --enforce-eager --max-model-len 512",
-    "railyard_env": {"VLLM_CPU_KVCACHE_SPACE": 1, "VLLM_CPU_OMP_THREADS_BIND": "nobind", "OMP_NUM_THREADS": 1},
+    "railyard_env": {
+        "VLLM_CPU_KVCACHE_SPACE": 1,
+        "VLLM_CPU_OMP_THREADS_BIND": "nobind",
+        "OMP_NUM_THREADS": 1,
+        "TORCHDYNAMO_DISABLE": 1,  # the nodes have no compiler
+    },
     "railyard_api_key": "sk-lab-0123456789",
     "railyard_start_timeout": 600,
 }

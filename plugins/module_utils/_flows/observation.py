@@ -10,35 +10,42 @@ from .._containers import observe as containers
 from .._core.query import Query
 from .._discovery import observe as discovery
 from .._jobs import observe as jobs
-from .._nfs import observe as nfs
 from .._serve import observe as serve
-from .._weights import observe as weights
 
-READERS: dict[str, Callable[[Query], dict[str, Any]]] = {
+Reader = Callable[[Query], dict[str, Any]]
+
+READERS: dict[str, Reader] = {
     "system": discovery.system,
     "network": discovery.network,
     "rdma": discovery.rdma,
     "gpus": discovery.gpus,
     "containers": containers.observe,
-    "weights": weights.observe,
-    "nfs": nfs.observe,
     "engines": serve.observe,
     "sockets": jobs.listening,
 }
 
 
+def _of_the_model() -> dict[str, Reader]:
+    """A module's code is compiled anew for every call, so these are imported only when there is a model."""
+    from .._nfs import observe as nfs
+    from .._weights import observe as weights
+
+    return {"weights": weights.observe, "nfs": nfs.observe}
+
+
 def observe(query: Query) -> dict[str, Any]:
     """Each section by name. One that can't be read is empty, and `errors` says why; the ledger must be readable."""
-    seen: dict[str, Any] = {section: {} for section in READERS}
+    readers = {**READERS, **(_of_the_model() if query.model else {})}
+    seen: dict[str, Any] = {section: {} for section in (*READERS, "weights", "nfs")}
     errors: dict[str, str] = {}
 
     def read(section: str) -> None:
         try:
-            seen[section] = READERS[section](query)
+            seen[section] = readers[section](query)
         except Exception as error:
             errors[section] = f"{type(error).__name__}: {error}"
 
-    threads = [threading.Thread(target=read, args=(section,)) for section in READERS]
+    threads = [threading.Thread(target=read, args=(section,)) for section in readers]
     for thread in threads:
         thread.start()
     deployment = jobs.deployment(query)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,12 @@ from .store import Store
 
 
 class RunAction(ActionBase):
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        # This is a fork of the controller, whose memory every collection would walk and so copy.
+        gc.freeze()
+        result: dict[str, Any] = super().run(tmp, task_vars)
+        return result
+
     @property
     def store(self) -> Store:
         # Ansible makes this directory for one ansible-playbook process, and removes it at the end.

@@ -10,11 +10,13 @@ from .flows import FLOWS, hooks
 from .run import Run
 from .step import Call, Result, Step
 
-ASKED_ABOUT = ("venv", "image", "container_runtime", "model", "model_revision", "model_cache", "sysfs_root")
+ASKED_ABOUT = ("venv", "image", "container_runtime", "sysfs_root")
+OF_THE_MODEL = ("model", "model_revision", "model_cache")
 
 
 class Observe(Step):
     def plan(self, run: Run) -> Mapping[str, Call]:
+        asked = (*ASKED_ABOUT, *(OF_THE_MODEL if FLOWS[run.flow].needs_model else ()))
         return {
             node.name: Call(
                 "node_info",
@@ -22,7 +24,7 @@ class Observe(Step):
                     "deployment": run.settings["name"],
                     "state_dir": node.settings["state_dir"],
                     "head": node is run.head,
-                    **{key: node.settings[key] for key in ASKED_ABOUT if node.settings.get(key)},
+                    **{key: node.settings[key] for key in asked if node.settings.get(key)},
                 },
             )
             for node in run.nodes.values()
