@@ -22,7 +22,7 @@ def plan(nodes):
     stage.preflight(run)
     calls = pings.Ping().plan(run)
     seconds = time.perf_counter() - began
-    assert sum(len(call.args["targets"]) for call in calls.values()) == nodes * RAILS
+    assert len({ping["address"] for call in calls.values() for ping in call.args["targets"]}) == (nodes - 1) * RAILS
     assert not run.stopped
     return seconds, int(re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
 

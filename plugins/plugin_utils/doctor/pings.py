@@ -12,6 +12,8 @@ from ..fabric.plan import fabric_of
 from ..fabric.ports import parse
 from .scope import uses_fabric
 
+NODES_A_SENDER = 16  # a remote call costs far more than a ping
+
 FRAMES = Check(
     "fabric.frames",
     "Each link that answers pings carries unfragmented packets of its full MTU.",
@@ -38,7 +40,7 @@ class Ping(Step):
         if "fabric" not in run.sections or (run.stopped and run.flow != "doctor") or not uses_fabric(run):
             return {}
         return {
-            node: Call("ping_info", {"targets": [_target(node, link) for link in links]})
+            node: Call("ping_info", {"targets": [_target(link) for link in links]})
             for node, links in _links(run).items()
         }
 
@@ -53,24 +55,22 @@ def judge_pings(run: Run, pings: Mapping[str, list[Result]]) -> None:
     for node, links in _links(run).items():
         answers = {(ping["source"], ping["address"]): ping for ping in pings.get(node, [])}
         for link in links:
-            target = _target(node, link)
+            target = _target(link)
             if ping := answers.get((target["source"], target["address"])):
                 run.add(_finding(node, link, ping))
 
 
 def _links(run: Run) -> dict[str, list[Link]]:
-    """By the node that sends. A reply is as large as its request, so one end tries both, and half the nodes rest."""
+    """By the node that sends. A reply is as large as its request, so one end tries both directions."""
     links: dict[str, list[Link]] = {}
-    for link in fabric_of(run).sample_links():
+    for link in fabric_of(run).hub_links(NODES_A_SENDER):
         if link.a.address and link.b.address:
-            # Around a ring, the far end can also send on the link that comes next.
-            sender = link.a.node if link.a.node in links or not links else link.b.node
-            links.setdefault(sender, []).append(link)
+            links.setdefault(link.a.node, []).append(link)
     return links
 
 
-def _target(sender: str, link: Link) -> Result:
-    near, far = (link.a, link.b) if link.a.node == sender else (link.b, link.a)
+def _target(link: Link) -> Result:
+    near, far = link.a, link.b
     # On a subnet, only the interface decides which cable is tried. A routed fabric's rules go by source address.
     on_link = parse(str(far.address)).ip in parse(f"{near.address}/{near.prefix}").network
     mtu = min(near.mtu or 0, far.mtu or 0)

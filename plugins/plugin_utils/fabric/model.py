@@ -112,6 +112,15 @@ class Fabric:
             for place in range(len(ends) if len(ends) > 2 else 1):
                 yield from _matched(ends[place], ends[(place + 1) % len(ends)])
 
+    def hub_links(self, span: int) -> Iterator[Link]:
+        """Links that join every rail to two others. Their `a` ends are on only two of every `span` nodes."""
+        for members in self.segments.values():
+            ends = list(members.values())
+            for place in range(1, len(ends)):
+                first = max(0, place - 2) // span * span
+                for hub in range(first, min(first + 2, place)):
+                    yield from _matched(ends[hub], ends[place])
+
     def unlinked_pairs(self) -> Iterator[tuple[str, str]]:
         """Pairs of nodes that have no link. Nodes on the same segments are looked at together."""
         alike: dict[frozenset[str], list[str]] = {}

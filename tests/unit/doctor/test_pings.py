@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 
 from ansible_collections.railyard.cluster.plugins.plugin_utils.core import conductor
@@ -12,10 +14,13 @@ def targets(run):
     return {node: call.args["targets"] for node, call in conductor.begin(run, STEP).calls.items()}
 
 
-def test_every_other_node_pings_both_neighbours_on_each_rail_in_one_call():
+def test_few_nodes_send_and_every_rail_is_tried_from_two_of_them():
     planned = targets(examined(railed(50, 2)))
-    assert [len(pings) for pings in planned.values()] == [4] * 25
-    assert planned["n1"][3] == {"address": "10.1.0.50", "source": "en_mlx5_1", "mtu": 9000}
+    assert list(planned) == ["n1", "n2", "n17", "n18", "n33", "n34"]
+    tried = Counter(ping["address"] for pings in planned.values() for ping in pings)
+    # The first two try each other, and the rest with them.
+    assert tried == {f"10.{rail}.0.{node}": min(2, node - 1) for rail in range(2) for node in range(2, 51)}
+    assert planned["n34"][-1] == {"address": "10.1.0.50", "source": "en_mlx5_1", "mtu": 9000}
 
 
 def test_a_routed_rail_is_pinged_from_its_address():
