@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from ansible_collections.railyard.cluster.plugins.plugin_utils.core.action import collect_garbage_rarely
 from ansible_collections.railyard.cluster.plugins.plugin_utils.doctor import pings, stage
 from tests.benchmark.row import Row
 from tests.support.clusters import railed, run_of
@@ -17,6 +18,7 @@ MAX_SECONDS, MAX_MEGABYTES, MAX_RATIO = 5, 500, 20
 
 def plan(nodes):
     """Seconds for the plan, every node's environment, all checks and the pings' schedule; and the peak megabytes."""
+    collect_garbage_rarely()  # as a worker does
     run = run_of([machine.gpu(count=RAILS) for machine in railed(nodes, RAILS)])
     began = time.perf_counter()
     stage.preflight(run)

@@ -15,10 +15,15 @@ from . import settings
 from .store import Store
 
 
+def collect_garbage_rarely() -> None:
+    """A worker is a short-lived fork. Walking what it inherited copies that, and a plan is nearly all live objects."""
+    gc.freeze()
+    gc.set_threshold(100_000)
+
+
 class RunAction(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        # This is a fork of the controller, whose memory every collection would walk and so copy.
-        gc.freeze()
+        collect_garbage_rarely()
         result: dict[str, Any] = super().run(tmp, task_vars)
         return result
 
