@@ -47,7 +47,7 @@ STATE = "/home/lab/.local/state"
 SURVEY = f"""
 ps -eo args | grep -E '[r]untime.zip|[s]tand-in|[r]sync'
 docker ps --all --format '{{{{.Names}}}}'; docker volume ls --quiet
-grep -E 'railyard|nfs|docker/overlay2' /proc/self/mounts
+cut -d' ' -f1-3 /proc/self/mounts | grep -E 'railyard|nfs|docker/overlay2'
 find {STATE}/railyard /var/tmp /mnt /srv -mindepth 1 2>/dev/null | grep -vE 'railyard/(cache|records|results)|systemd-'
 true
 """
@@ -135,7 +135,8 @@ def limit(run, flow, _):
         run("deploy").passed()
     outcome = run(flow, "--limit=node1,node2", railyard_env={"CHANGE": 1}).failed()
     assert outcome.changed == set()
-    assert "node3 would be left out" in stopping(outcome)[0]["measured"]
+    said = "--limit leaves out node3" if flow == "deploy" else "node3 would be left out"
+    assert said in stopping(outcome)[0]["measured"]
 
 
 FAULTS = {fault.__name__: fault for fault in (kill, kill_a_change, cut, fill, reboot, rival, limit)}
